@@ -1,0 +1,22 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "broker/rules/pubsub.h"
+
+namespace tidings {
+
+// The subscription to store for a CreateSubscription request: checked, with its defaults and state
+// filled in. The caller supplies a name if the request had none, and afterwards sets
+// topic_message_retention_duration.
+absl::StatusOr<pubsub::Subscription> NewSubscription(const pubsub::Subscription& subscription);
+
+// `current` with the masked fields replaced, or back at their defaults where the request lacks
+// them. The result obeys the rules of NewSubscription, except that its topic may be deleted.
+absl::StatusOr<pubsub::Subscription> UpdatedSubscription(
+    const pubsub::Subscription& current, const pubsub::UpdateSubscriptionRequest& request);
+
+// Passes only a request that leaves the subscription a pull subscription.
+absl::Status CheckModifyPushConfig(const pubsub::ModifyPushConfigRequest& request);
+
+}  // namespace tidings
