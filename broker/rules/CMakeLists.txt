@@ -1,0 +1,8 @@
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+
+tidings_library(broker_rules
+  SOURCES delivery_rules.cc field_reader.cc labels.cc names.cc paging.cc publish_request.cc
+          snapshot_rules.cc subscription_rules.cc supported_fields.cc time_rules.cc topic_rules.cc
+          update_mask.cc
+  DEPS pubsub_proto tidings_common)
+target_link_libraries(broker_rules PRIVATE PkgConfig::re2)
