@@ -9,3 +9,5 @@ tidings_library(tidings_monitoring
   SOURCES backlog_gauges.cc monitoring_server.cc
   DEPS admin_proto tidings_common PkgConfig::prometheus)
 target_link_libraries(tidings_monitoring PRIVATE Boost::headers)
+
+tidings_test(common_test SOURCES common_test.cc monitoring_test.cc DEPS tidings_monitoring)

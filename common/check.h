@@ -8,5 +8,6 @@ namespace tidings {
 }  // namespace tidings
 
 // For broken invariants, never for input. It stays on in release builds.
-#define CHECK(condition) \
-  (__builtin_expect(!(condition), 0) ? ::tidings::CheckFailed(#condition, __FILE__, __LINE__) : void())
+#define CHECK(condition)                                                                      \
+  (__builtin_expect(!(condition), 0) ? ::tidings::CheckFailed(#condition, __FILE__, __LINE__) \
+                                     : void())

@@ -6,3 +6,7 @@ tidings_library(broker_rules
           update_mask.cc
   DEPS pubsub_proto tidings_common)
 target_link_libraries(broker_rules PRIVATE PkgConfig::re2)
+
+tidings_test(broker_rules_test
+  SOURCES delivery_rules_test.cc publish_request_test.cc resource_rules_test.cc
+  DEPS broker_rules)
