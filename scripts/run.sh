@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# usage: run.sh [BROKER-FLAG...]
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+"$ROOT/scripts/build.sh" tidings-broker >&2
+exec "$ROOT/build/bin/tidings-broker" "$@"
