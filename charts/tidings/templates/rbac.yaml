@@ -1,0 +1,70 @@
+{{- $operator := dict "root" . "component" "operator" }}
+{{- $name := printf "%s-operator" .Release.Name }}
+{{- /* A release name is unique only within its namespace. */}}
+{{- $clusterName := printf "%s:%s" .Release.Namespace $name -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tidings.metadata" $operator | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ quote $clusterName }}
+  labels:
+    {{- include "tidings.labels" $operator | nindent 4 }}
+rules:
+  - apiGroups: [pubsub.tidings.dev]
+    resources: [topics, subscriptions, snapshots]
+    verbs: [get, list, watch, patch] # patch is for the finalizer
+  - apiGroups: [pubsub.tidings.dev]
+    resources: [topics/status, subscriptions/status, snapshots/status]
+    verbs: [patch]
+  # To tell a deleted manifest from a deleted CRD, which must not delete messages.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - topics.pubsub.tidings.dev
+      - subscriptions.pubsub.tidings.dev
+      - snapshots.pubsub.tidings.dev
+    verbs: [get]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- range .Values.operator.scaleTargets }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: [get, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ quote $clusterName }}
+  labels:
+    {{- include "tidings.labels" $operator | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $clusterName }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+---
+# For the uninstall hook, which stops the operator and waits for its pod to go.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "tidings.metadata" $operator | nindent 2 }}
+rules:
+  - apiGroups: [apps]
+    resources: [deployments/scale]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "tidings.metadata" $operator | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}

@@ -1,0 +1,53 @@
+# values.schema.json describes each value.
+
+# Tidings has no TLS and no authentication, so any pod that reaches it can read, publish and
+# delete everything. The chart installs only once you accept that by setting this to true.
+insecure: false
+
+region: local
+logLevel: info
+
+image:
+  repository: localhost/tidings
+  tag: "" # the chart's appVersion
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+crds:
+  install: true
+
+# Set the three ids to null where the platform assigns them, as OpenShift does.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+
+broker:
+  replicas: 1
+  shards: 4
+  stopDelaySeconds: 3
+  storage:
+    size: 10Gi
+    className: "" # the cluster's default
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
+
+operator:
+  scaleTargets:
+    - apiGroups: ["*"]
+      resources: ["*/scale"]
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
