@@ -1,0 +1,94 @@
+// The real broker as a child process, on free loopback ports and in a folder of its own.
+
+import { spawn } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+
+import { waitFor } from './wait.mjs';
+
+/** @param {string} name a program in build/bin */
+export function programPath(name) {
+  return fileURLToPath(new URL(`../../build/bin/${name}`, import.meta.url));
+}
+
+export class Broker {
+  /** HOST:PORT of the gRPC API, once started. A restart keeps it. */
+  address = '127.0.0.1:0';
+  metricsAddress = '127.0.0.1:0';
+  // Not /tmp, which is often held in memory.
+  dataDir = mkdtempSync('/var/tmp/tidings-test-');
+  /** @type {string[]} what the latest process wrote to standard error */
+  logLines = [];
+  /** @type {{code: number | null, signal: string | null} | undefined} */
+  #exit;
+  /** @type {import('node:child_process').ChildProcess | undefined} */
+  #process;
+
+  /**
+   * Starts a process without waiting for it.
+   *
+   * @param {Record<string, string | true>} [flags] such as {region: 'eu', insecure: true}
+   */
+  launch(flags = {}) {
+    const args = Object.entries({
+      'data-dir': this.dataDir,
+      listen: this.address,
+      'metrics-listen': this.metricsAddress,
+      ...flags,
+    }).flatMap(([name, value]) => (typeof value === 'string' ? [`--${name}`, value] : `--${name}`));
+    const child = spawn(programPath('tidings-broker'), args, {
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
+    this.#process = child;
+    this.#exit = undefined;
+    this.logLines = [];
+    createInterface(child.stderr).on('line', (line) => this.logLines.push(line));
+    child.on('error', (error) => this.logLines.push(error.message));
+    child.on('close', (code, signal) => (this.#exit = { code, signal }));
+  }
+
+  /**
+   * Starts a process and waits until it is ready.
+   *
+   * @param {Record<string, string | true>} [flags]
+   */
+  async start(flags) {
+    this.launch(flags);
+    const serving = () => this.logLines.find((line) => line.includes('"message":"serving"'));
+    await waitFor('the broker to serve', () => this.#exit ?? serving(), { intervalMs: 10 });
+    if (this.#exit) throw new Error(`the broker did not start:\n${this.logLines.join('\n')}`);
+    const entry = JSON.parse(serving() ?? '');
+    this.address = entry.listen;
+    this.metricsAddress = entry.metrics_listen;
+    await waitFor('/readyz', async () => (await this.get('/readyz')).ok, { intervalMs: 10 });
+    return this;
+  }
+
+  exited() {
+    return waitFor('the broker to exit', () => this.#exit, { intervalMs: 10 });
+  }
+
+  /** @param {NodeJS.Signals} [signal] */
+  stop(signal = 'SIGTERM') {
+    this.#process?.kill(signal);
+    return this.exited();
+  }
+
+  /** Kills the process if it still runs, and deletes the folder. */
+  async remove() {
+    if (this.#process) await this.stop('SIGKILL');
+    rmSync(this.dataDir, { recursive: true });
+  }
+
+  /** @param {string} name a file in the data folder */
+  path(name) {
+    return join(this.dataDir, name);
+  }
+
+  /** @param {string} path on the metrics port */
+  get(path) {
+    return fetch(`http://${this.metricsAddress}${path}`);
+  }
+}
