@@ -1,4 +1,4 @@
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 
 tidings_library(broker_rules
   SOURCES delivery_rules.cc field_reader.cc labels.cc names.cc paging.cc publish_request.cc

@@ -1,0 +1,101 @@
+#include "e2e/bench/measure.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/status_macros.h"
+
+namespace tidings::bench {
+namespace {
+
+constexpr double kWarmUpShare = 0.2;
+
+// Sends a workload's requests.
+class Sender {
+ public:
+  Sender(const Workload& workload, Ledger& ledger, Driver& driver,
+         const std::atomic<bool>& interrupted)
+      : workload_(workload), ledger_(ledger), driver_(driver), interrupted_(interrupted) {
+    // Linux would otherwise add 50 µs to each sleep, and so to each latency.
+    prctl(PR_SET_TIMERSLACK, 1);
+  }
+
+  absl::Status SendFor(Seconds duration) {
+    const auto end = Clock::now() + duration;
+    do {
+      if (interrupted_) return absl::CancelledError("interrupted");
+      const Clock::time_point due = NextDue();
+      std::this_thread::sleep_until(due);
+      RETURN_IF_ERROR(ledger_.AwaitUnfinished(workload_.in_flight - workload_.batch));
+      driver_.Publish(ledger_.Issue(workload_.batch, due), workload_.batch);
+      sent_ += workload_.batch;
+    } while (Clock::now() < end);
+    return absl::OkStatus();
+  }
+
+  uint64_t sent() const { return sent_; }
+
+ private:
+  // The schedule never slips, so a stall counts against every message that it holds up.
+  Clock::time_point NextDue() const {
+    if (workload_.rate == 0) return start_;
+    return start_ + std::chrono::round<Clock::duration>(Seconds(sent_) / workload_.rate);
+  }
+
+  const Workload workload_;
+  Ledger& ledger_;
+  Driver& driver_;
+  const std::atomic<bool>& interrupted_;
+  const Clock::time_point start_ = Clock::now();
+  uint64_t sent_ = 0;
+};
+
+struct Sample {
+  Clock::time_point time;
+  uint64_t finished;
+  Seconds server_cpu;
+  Seconds driver_cpu;
+};
+
+absl::StatusOr<Sample> TakeSample(const Ledger& ledger, const ServerProcess& server) {
+  ASSIGN_OR_RETURN(const Seconds server_cpu, CpuTime(server.pid()));
+  ASSIGN_OR_RETURN(const Seconds driver_cpu, CpuTime(getpid()));
+  return Sample{Clock::now(), ledger.counts().finished, server_cpu, driver_cpu};
+}
+
+}  // namespace
+
+absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
+                                    const ServerProcess& server, const DriverFactory& start_driver,
+                                    const std::atomic<bool>& interrupted) {
+  const bool timed = workload.rate > 0;
+  Ledger ledger({.message_bytes = workload.message_bytes, .timed = timed});
+  ASSIGN_OR_RETURN(const std::unique_ptr<Driver> driver, start_driver(ledger));
+  Sender sender(workload, ledger, *driver, interrupted);
+
+  RETURN_IF_ERROR(sender.SendFor(duration * kWarmUpShare));
+  const uint64_t first_measured = sender.sent();
+  ASSIGN_OR_RETURN(const Sample start, TakeSample(ledger, server));
+  RETURN_IF_ERROR(sender.SendFor(duration));
+  ASSIGN_OR_RETURN(const Sample end, TakeSample(ledger, server));
+  RETURN_IF_ERROR(ledger.AwaitUnfinished(0));
+
+  const Seconds elapsed = end.time - start.time;
+  Measurement result;
+  result.messages_per_second = static_cast<double>(end.finished - start.finished) / elapsed.count();
+  result.server_cores = (end.server_cpu - start.server_cpu) / elapsed;
+  result.driver_cores = (end.driver_cpu - start.driver_cpu) / elapsed;
+  result.redelivered = ledger.counts().redelivered;
+  ASSIGN_OR_RETURN(result.server_peak_bytes, server.PeakMemoryBytes());
+  if (timed) {
+    for (const Stage stage : {kConfirmed, kDelivered, kAcked}) {
+      result.latency[stage] = {.p50 = ledger.Percentile(stage, 0.5, first_measured),
+                               .p99 = ledger.Percentile(stage, 0.99, first_measured)};
+    }
+  }
+  return result;
+}
+
+}  // namespace tidings::bench

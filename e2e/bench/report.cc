@@ -1,0 +1,67 @@
+#include "e2e/bench/report.h"
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace tidings::bench {
+namespace {
+
+// A column is as wide as its title.
+struct Cell {
+  std::string title;
+  std::string text;
+};
+
+std::string Fixed(double value, int decimals) { return absl::StrFormat("%.*f", decimals, value); }
+
+std::string Milliseconds(const Latency& latency) {
+  return absl::StrFormat("%.2f / %.2f", latency.p50.count() * 1e3, latency.p99.count() * 1e3);
+}
+
+std::vector<Cell> Cells(const Workload& workload, const Measurement& result) {
+  std::vector<Cell> cells{{"Message bytes", absl::StrCat(workload.message_bytes)},
+                          {"Batch", absl::StrCat(workload.batch)},
+                          {"Messages/s", Fixed(result.messages_per_second, 0)}};
+  if (workload.rate == 0) {
+    const double bytes = result.messages_per_second * static_cast<double>(workload.message_bytes);
+    cells.push_back({"Data MB/s", Fixed(bytes / 1e6, 1)});
+    cells.push_back({"In flight", absl::StrCat(workload.in_flight)});
+  } else {
+    cells.push_back({"To confirmation", Milliseconds(result.latency[kConfirmed])});
+    cells.push_back({"To the delivery", Milliseconds(result.latency[kDelivered])});
+    cells.push_back({"To the ack's OK", Milliseconds(result.latency[kAcked])});
+  }
+  cells.push_back({"Broker cores", Fixed(result.server_cores, 2)});
+  cells.push_back({"Driver cores", Fixed(result.driver_cores, 2)});
+  cells.push_back({"Peak MiB", absl::StrCat(result.server_peak_bytes >> 20)});
+  cells.push_back({"Redelivered", absl::StrCat(result.redelivered)});
+  return cells;
+}
+
+}  // namespace
+
+std::string TableHead(const Workload& workload) {
+  std::string titles;
+  std::string rule;
+  for (const Cell& cell : Cells(workload, {})) {
+    absl::StrAppend(&titles, "| ", cell.title, " ");
+    absl::StrAppend(&rule, "|", std::string(cell.title.size() + 1, '-'), ":");
+  }
+  const char* caption = workload.rate == 0
+                            ? "Throughput: messages published, confirmed, delivered and acked"
+                            : "Latency from the publish, at a fixed rate: p50 / p99 in ms";
+  return absl::StrCat("\n", caption, "\n\n", titles, "|\n", rule, "|\n");
+}
+
+std::string TableRow(const Workload& workload, const Measurement& measurement) {
+  std::string row;
+  for (const Cell& cell : Cells(workload, measurement)) {
+    absl::StrAppendFormat(&row, "| %*s ", cell.title.size(), cell.text);
+  }
+  return row + "|\n";
+}
+
+}  // namespace tidings::bench
