@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+
+#include "operator/backlog/backlog_table.h"
+#include "operator/broker_client/broker_client.h"
+
+namespace tidings {
+
+// Keeps `table` current until the client is stopped, reconnecting as needed. Blocks. `on_update`
+// runs on this thread after each update, so at least four times a second while the broker answers.
+void FeedBacklog(BrokerClient& broker, BacklogTable& table,
+                 const std::function<void(const BacklogChanges&)>& on_update);
+
+}  // namespace tidings

@@ -1,0 +1,75 @@
+#include "operator/backlog/backlog_table.h"
+
+#include <gtest/gtest.h>
+
+#include "common/proto_time.h"
+
+namespace tidings {
+namespace {
+
+constexpr char kName[] = "projects/shop/subscriptions/billing";
+constexpr absl::Time kNow = absl::UnixEpoch();
+constexpr absl::Time kBrokerNow = absl::FromUnixSeconds(1'800'000'000);
+
+// Each region has 10 messages, the oldest of the given age.
+v1::BacklogUpdate Update(std::initializer_list<int> ages_seconds) {
+  v1::BacklogUpdate update;
+  *update.mutable_time() = ToProto(kBrokerNow);
+  v1::SubscriptionBacklog& backlog = *update.add_changed();
+  backlog.set_subscription(kName);
+  backlog.set_topic("projects/shop/topics/orders");
+  for (const int age : ages_seconds) {
+    v1::RegionBacklog& region = *backlog.add_regions();
+    region.set_messages(10);
+    *region.mutable_oldest_publish_time() = ToProto(kBrokerNow - absl::Seconds(age));
+  }
+  return update;
+}
+
+TEST(BacklogTable, AddsRegionsAndAgesOnTheBrokersClock) {
+  BacklogTable table;
+  table.Apply(Update({7, 3}), kNow);
+
+  const Backlog backlog = table.Find(kName, kNow + absl::Milliseconds(500)).value();
+  EXPECT_EQ(backlog.messages, 20);
+  EXPECT_EQ(backlog.oldest_age, absl::Milliseconds(7500));
+}
+
+TEST(BacklogTable, SilenceOfOverASecondMakesItUnknown) {
+  BacklogTable table;
+  table.Apply(Update({1}), kNow);
+
+  EXPECT_EQ(table.Gauges(kNow + absl::Seconds(1)).size(), 4);
+  EXPECT_EQ(table.Gauges(kNow + absl::Milliseconds(1001)).size(), 1);
+  EXPECT_TRUE(absl::IsUnavailable(table.Find(kName, kNow + absl::Milliseconds(1001)).status()));
+}
+
+TEST(BacklogTable, SubscriptionWithNoKnownRegionIsUnknownRatherThanEmpty) {
+  BacklogTable table;
+  table.Apply(Update({}), kNow);
+
+  EXPECT_TRUE(absl::IsUnavailable(table.Find(kName, kNow).status()));
+}
+
+TEST(BacklogTable, NewStreamInheritsNothing) {
+  BacklogTable table;
+  table.Apply(Update({1}), kNow);
+  table.Clear();
+  EXPECT_TRUE(absl::IsUnavailable(table.Find(kName, kNow).status()));
+
+  EXPECT_TRUE(table.Apply({}, kNow).first);
+  EXPECT_TRUE(absl::IsNotFound(table.Find(kName, kNow).status()));
+}
+
+TEST(BacklogTable, LosingItsTopicIsReportedOnce) {
+  BacklogTable table;
+  v1::BacklogUpdate update = Update({1});
+  EXPECT_TRUE(table.Apply(update, kNow).cut_off.empty());
+
+  update.mutable_changed(0)->set_topic("_deleted-topic_");
+  EXPECT_EQ(table.Apply(update, kNow).cut_off, std::vector<std::string>{kName});
+  EXPECT_TRUE(table.Apply(update, kNow).cut_off.empty());
+}
+
+}  // namespace
+}  // namespace tidings

@@ -1,0 +1,92 @@
+#include <memory>
+#include <stop_token>
+#include <thread>
+
+#include "common/log.h"
+#include "common/monitoring_server.h"
+#include "common/status_macros.h"
+#include "common/stop_signal.h"
+#include "common/version.h"
+#include "operator/autoscale/autoscaler.h"
+#include "operator/backlog/backlog_feed.h"
+#include "operator/keda/scaler_server.h"
+#include "operator/kube/kubeconfig.h"
+#include "operator/loop/clock.h"
+#include "operator/options.h"
+#include "operator/reconcile/controller.h"
+#include "operator/reconcile/uninstall.h"
+
+namespace tidings {
+namespace {
+
+// The parts, and how they wake each other.
+struct Operator {
+  Operator(kube::Client& client, const std::string& broker_address)
+      : broker(broker_address, client.stop()),
+        events(client, "pubsub.tidings.dev/operator"),
+        autoscaler(client, events, backlogs,
+                   [this](const std::string& subscription) { controller.Wake(subscription); }),
+        controller(client, broker, events, autoscaler) {}
+
+  void FollowBacklog(ScalerServer& scaler) {
+    FeedBacklog(broker, backlogs, [&](const BacklogChanges& changes) {
+      for (const std::string& name : changes.changed) autoscaler.OnBacklogChanged(name);
+      scaler.OnBacklogUpdate(changes);
+      for (const std::string& name : changes.cut_off) controller.Wake(name);
+      if (changes.first) controller.WakeAll();  // The broker is back, perhaps changed.
+    });
+  }
+
+  BrokerClient broker;
+  BacklogTable backlogs;
+  kube::EventRecorder events;
+  Autoscaler autoscaler;
+  Controller controller;
+};
+
+absl::Status Serve(const OperatorOptions& options, kube::Client& client, std::stop_source& stop) {
+  Operator parts(client, options.broker);
+  ASSIGN_OR_RETURN(const auto scaler, ScalerServer::Start(options.scaler_listen, parts.backlogs));
+  ASSIGN_OR_RETURN(
+      const auto monitoring,
+      MonitoringServer::Start(options.metrics_listen,
+                              {.collect = [&] { return parts.backlogs.Gauges(MonotonicNow()); },
+                               .ready = [&] { return parts.controller.synced(); }}));
+  LogInfo("serving",
+          {{"version", Version()},
+           {"broker", options.broker},
+           {"metrics_listen", HostPort{options.metrics_listen.host, monitoring->port()}.ToString()},
+           {"scaler_listen", HostPort{options.scaler_listen.host, scaler->port()}.ToString()}});
+
+  const std::jthread threads[] = {std::jthread([&] { parts.FollowBacklog(*scaler); }),
+                                  std::jthread([&] { parts.autoscaler.Run(); }),
+                                  std::jthread([&] { parts.controller.Run(); })};
+  WaitForStopSignal();
+  LogInfo("stopping");
+  stop.request_stop();
+  return absl::OkStatus();
+}
+
+absl::Status Run(const OperatorOptions& options) {
+  // Uninstalling is safe to interrupt, so there a signal simply ends the process.
+  if (!options.uninstall) BlockStopSignals();
+  static std::stop_source stop;  // g++ 12 wrongly warns that a local one is uninitialized.
+  ASSIGN_OR_RETURN(const kube::ClusterConfig config, kube::FindClusterConfig(options.kubeconfig));
+  ASSIGN_OR_RETURN(const auto client, kube::Client::Connect(config, stop.get_token()));
+  LogInfo("using Kubernetes", {{"server", config.server}});
+  if (options.uninstall) {
+    return Uninstall(*client, options.uninstall->name_space, options.uninstall->name);
+  }
+  return Serve(options, *client, stop);
+}
+
+}  // namespace
+}  // namespace tidings
+
+int main(int argc, char** argv) {
+  const auto parsed = tidings::ParseCommandLine(argc, argv);
+  if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  const absl::Status status = tidings::Run(std::get<tidings::OperatorOptions>(parsed));
+  if (!status.ok()) tidings::LogError(status.message());
+  return status.ok() ? 0 : 1;
+}

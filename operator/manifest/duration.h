@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace tidings {
+
+// Reads a manifest's duration: whole days, hours, minutes and seconds, as in 7d or 1h30m, or
+// seconds with a fraction, as in 3.5s.
+std::optional<absl::Duration> ParseManifestDuration(absl::string_view text);
+
+}  // namespace tidings

@@ -1,0 +1,188 @@
+#include "operator/manifest/manifest.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/proto_time.h"
+#include "operator/manifest/field_reader.h"
+
+namespace tidings {
+namespace {
+
+constexpr int kDefaultAckDeadlineSeconds = 10;
+constexpr absl::Duration kDefaultRetention = absl::Hours(7 * 24);
+constexpr size_t kMaxLabelLength = 63;
+
+bool IsLabelText(const std::string& text) {
+  return text.size() <= kMaxLabelLength && std::all_of(text.begin(), text.end(), [](char c) {
+           return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '_' || c == '-';
+         });
+}
+
+// Tools add labels such as app.kubernetes.io/name, which Pub/Sub would refuse.
+void CopyValidLabels(FieldReader& metadata, google::protobuf::Map<std::string, std::string>& to) {
+  for (const auto& [key, value] : metadata.StringMap("labels")) {
+    if (absl::ascii_islower(key[0]) && IsLabelText(key) && IsLabelText(value)) to[key] = value;
+  }
+}
+
+// A policy that is not understood keeps the resource, since that can be undone.
+bool ReadAbandon(FieldReader& annotations) {
+  bool abandon = false;
+  for (const char* key :
+       {"pubsub.tidings.dev/deletion-policy", "cnrm.cloud.google.com/deletion-policy"}) {
+    const std::string policy = annotations.String(key).value_or("delete");
+    if (policy == "delete") continue;
+    if (policy != "abandon") annotations.Refuse(key, "it must be delete or abandon");
+    abandon = true;
+  }
+  return abandon;
+}
+
+void RefuseOtherProject(FieldReader& annotations, const std::string& name_space) {
+  const std::string key = "cnrm.cloud.google.com/project-id";
+  if (annotations.String(key).value_or(name_space) != name_space) {
+    annotations.Refuse(key, "the project is always the namespace, so remove the annotation");
+  }
+}
+
+// `owner` is the manifest being read, and `prefix` the way from its spec to `parent`.
+Reference ReadReference(FieldReader& parent, absl::string_view prefix, Kind kind,
+                        const ManifestId& owner) {
+  const std::string field = Noun(kind) + "Ref";
+  FieldReader ref = parent.Object(field);
+  Reference reference{.field = absl::StrCat(prefix, field),
+                      .manifest = {kind, ref.String("namespace").value_or(owner.name_space),
+                                   ref.String("name").value_or("")},
+                      .external = ref.String("external").value_or("")};
+  if (reference.manifest.name.empty() == reference.external.empty() ||
+      (ref.Has("namespace") && ref.Has("external"))) {
+    parent.Refuse(field, "it needs either name, perhaps with namespace, or external");
+  }
+  ref.RefuseUnread();
+  return reference;
+}
+
+Seek ReadSeek(FieldReader& spec, const ManifestId& owner) {
+  FieldReader fields = spec.Object("seek");
+  fields.Require("id");
+  if (fields.Has("snapshotRef") == fields.Has("time")) {
+    spec.Refuse("seek", "it needs either snapshotRef or time");
+  }
+  Seek seek{.id = fields.String("id").value_or(""),
+            .target = fields.Time("time").value_or(absl::Time())};
+  if (fields.Has("snapshotRef"))
+    seek.target = ReadReference(fields, "seek.", Kind::kSnapshot, owner);
+  fields.RefuseUnread();
+  return seek;
+}
+
+Autoscale ReadAutoscale(FieldReader fields) {
+  Autoscale autoscale;
+  FieldReader target = fields.Object("targetRef");
+  target.Require("name");
+  autoscale.target_name = target.String("name").value_or("");
+  autoscale.target_kind = target.String("kind").value_or(autoscale.target_kind);
+  autoscale.target_api_version = target.String("apiVersion").value_or(autoscale.target_api_version);
+  target.RefuseUnread();
+
+  fields.Require("maxReplicas");
+  autoscale.max_replicas = fields.Int("maxReplicas", 1).value_or(autoscale.max_replicas);
+  autoscale.min_replicas =
+      fields.Int("minReplicas", 0, autoscale.max_replicas).value_or(autoscale.min_replicas);
+  autoscale.backlog_per_replica =
+      fields.Int("backlogPerReplica", 1, INT64_MAX).value_or(autoscale.backlog_per_replica);
+  autoscale.max_oldest_unacked_age = fields.Duration("maxOldestUnackedAge");
+  autoscale.cooldown = fields.Duration("cooldown").value_or(autoscale.cooldown);
+  fields.RefuseUnread();
+  return autoscale;
+}
+
+// A policy with no ttl never expires, while one left out would get the API's 31 days.
+pubsub::ExpirationPolicy ReadExpirationPolicy(FieldReader fields) {
+  pubsub::ExpirationPolicy policy;
+  if (!fields.String("ttl").value_or("").empty()) {
+    if (const auto ttl = fields.Duration("ttl")) *policy.mutable_ttl() = ToProto(*ttl);
+  }
+  fields.RefuseUnread();
+  return policy;
+}
+
+void ReadTopic(FieldReader& metadata, FieldReader& fields, Spec& spec) {
+  auto& topic = spec.resource.emplace<pubsub::Topic>();
+  CopyValidLabels(metadata, *topic.mutable_labels());
+  if (const auto retention = fields.Duration("messageRetentionDuration")) {
+    *topic.mutable_message_retention_duration() = ToProto(*retention);
+  }
+}
+
+void ReadSubscription(FieldReader& metadata, FieldReader& fields, const ManifestId& id,
+                      Spec& spec) {
+  auto& subscription = spec.resource.emplace<pubsub::Subscription>();
+  CopyValidLabels(metadata, *subscription.mutable_labels());
+  const int64_t deadline = fields.Int("ackDeadlineSeconds", 0).value_or(0);
+  subscription.set_ack_deadline_seconds(deadline == 0 ? kDefaultAckDeadlineSeconds : deadline);
+  *subscription.mutable_message_retention_duration() =
+      ToProto(fields.Duration("messageRetentionDuration").value_or(kDefaultRetention));
+  subscription.set_retain_acked_messages(fields.Bool("retainAckedMessages").value_or(false));
+  *subscription.mutable_expiration_policy() =
+      ReadExpirationPolicy(fields.Object("expirationPolicy"));
+
+  spec.parent = ReadReference(fields, "", Kind::kTopic, id);
+  if (fields.Has("seek")) spec.seek = ReadSeek(fields, id);
+  if (fields.Has("autoscale")) spec.autoscale = ReadAutoscale(fields.Object("autoscale"));
+
+  // Exported manifests often spell out that these are off.
+  constexpr char kUnsupported[] = "Tidings does not support that, so remove the field";
+  for (const char* feature : {"enableMessageOrdering", "enableExactlyOnceDelivery"}) {
+    if (fields.Bool(feature).value_or(false)) fields.Refuse(feature, kUnsupported);
+  }
+  if (!fields.String("filter").value_or("").empty()) fields.Refuse("filter", kUnsupported);
+}
+
+void ReadSnapshot(FieldReader& fields, const ManifestId& id, Spec& spec) {
+  auto& snapshot = spec.resource.emplace<pubsub::Snapshot>();
+  for (const auto& [key, value] : fields.StringMap("labels")) {
+    (*snapshot.mutable_labels())[key] = value;
+  }
+  spec.parent = ReadReference(fields, "", Kind::kSubscription, id);
+}
+
+}  // namespace
+
+Manifest ParseManifest(Kind kind, const nlohmann::json& object) {
+  absl::Status error;
+  FieldReader root(object, "", error);
+  FieldReader metadata = root.Object("metadata");
+  FieldReader annotations = metadata.Object("annotations");
+  FieldReader fields = root.Object("spec");
+
+  Manifest manifest;
+  metadata.Require("name");
+  metadata.Require("namespace");
+  manifest.id = {kind, metadata.String("namespace").value_or(""),
+                 metadata.String("name").value_or("")};
+  manifest.resource_name = absl::StrCat("projects/", manifest.id.name_space, "/", Plural(kind), "/",
+                                        fields.String("resourceID").value_or(manifest.id.name));
+  manifest.abandon = ReadAbandon(annotations);
+  RefuseOtherProject(annotations, manifest.id.name_space);
+
+  Spec spec;
+  if (kind == Kind::kTopic) ReadTopic(metadata, fields, spec);
+  if (kind == Kind::kSubscription) ReadSubscription(metadata, fields, manifest.id, spec);
+  if (kind == Kind::kSnapshot) ReadSnapshot(fields, manifest.id, spec);
+  fields.RefuseUnread();
+  std::visit([&](auto& resource) { resource.set_name(manifest.resource_name); }, spec.resource);
+  spec.states_retention = fields.Has("messageRetentionDuration");
+  spec.states_retain_acked = fields.Has("retainAckedMessages");
+
+  if (error.ok()) {
+    manifest.spec = std::move(spec);
+  } else {
+    manifest.spec = error;
+  }
+  return manifest;
+}
+
+}  // namespace tidings
