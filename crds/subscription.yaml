@@ -131,7 +131,8 @@ spec:
                   format: int32
                   x-kubernetes-validations:
                     - rule: "self == 0 || (self >= 10 && self <= 600)"
-                      message: must be from 10 to 600, or 0 for the default of 10
+                      messageExpression: >-
+                        'is %d; it must be from 10 to 600, or 0 for the default of 10'.format([self])
                 messageRetentionDuration:
                   description: >-
                     How long a message is kept after it is published. From 10m to 31d; 7d,
@@ -142,7 +143,7 @@ spec:
                   pattern: '^([0-9]+[dhms])+$|^[0-9]+\.[0-9]+s$'
                   x-kubernetes-validations:
                     - rule: "self >= duration('10m') && self <= duration('744h')"
-                      message: must be from 10m to 31d
+                      messageExpression: "'is %s; it must be from 10m to 31d'.format([self])"
                 retainAckedMessages:
                   description: >-
                     Keeps acknowledged messages too, so that a seek to a time brings them
@@ -167,7 +168,9 @@ spec:
                   required: [targetRef, maxReplicas]
                   x-kubernetes-validations:
                     - rule: "self.minReplicas <= self.maxReplicas"
-                      message: minReplicas must not be above maxReplicas
+                      messageExpression: >-
+                        'is %d; it must not be above maxReplicas, which is %d'
+                        .format([self.minReplicas, self.maxReplicas])
                       fieldPath: .minReplicas
                   properties:
                     targetRef:

@@ -97,7 +97,7 @@ spec:
                   pattern: '^([0-9]+[dhms])+$|^[0-9]+\.[0-9]+s$'
                   x-kubernetes-validations:
                     - rule: "self >= duration('10m') && self <= duration('744h')"
-                      message: must be from 10m to 31d
+                      messageExpression: "'is %s; it must be from 10m to 31d'.format([self])"
                 kmsKeyRef:
                   description: >-
                     Not supported: Tidings has no customer-managed encryption keys.

@@ -1,6 +1,8 @@
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <thread>
+#include <vector>
 
 #include "common/log.h"
 #include "common/monitoring_server.h"
@@ -11,6 +13,7 @@
 #include "operator/backlog/backlog_feed.h"
 #include "operator/keda/scaler_server.h"
 #include "operator/kube/kubeconfig.h"
+#include "operator/kube/leader_election.h"
 #include "operator/loop/clock.h"
 #include "operator/options.h"
 #include "operator/reconcile/controller.h"
@@ -21,12 +24,25 @@ namespace {
 
 // The parts, and how they wake each other.
 struct Operator {
-  Operator(kube::Client& client, const std::string& broker_address)
-      : broker(broker_address, client.stop()),
+  Operator(kube::Client& client, const OperatorOptions& options)
+      : broker(options.broker, client.stop()),
         events(client, "pubsub.tidings.dev/operator"),
         autoscaler(client, events, backlogs,
                    [this](const std::string& subscription) { controller.Wake(subscription); }),
-        controller(client, broker, events, autoscaler) {}
+        controller(client, broker, events, autoscaler) {
+    if (options.lease) election.emplace(client, options.lease->name_space, options.lease->name);
+  }
+
+  void Act(const std::stop_token& stop) {
+    if (!election) return controller.Act(stop);
+    election->Run([this](const std::stop_token& term) { controller.Act(term); });
+  }
+
+  // One replica exports them, so that a sum over a scrape is right.
+  std::vector<prometheus::MetricFamily> Gauges() const {
+    if (election && election->standing_by()) return {};
+    return backlogs.Gauges(MonotonicNow());
+  }
 
   void FollowBacklog(ScalerServer& scaler) {
     FeedBacklog(broker, backlogs, [&](const BacklogChanges& changes) {
@@ -42,16 +58,16 @@ struct Operator {
   kube::EventRecorder events;
   Autoscaler autoscaler;
   Controller controller;
+  std::optional<kube::LeaderElection> election;
 };
 
 absl::Status Serve(const OperatorOptions& options, kube::Client& client, std::stop_source& stop) {
-  Operator parts(client, options.broker);
+  Operator parts(client, options);
   ASSIGN_OR_RETURN(const auto scaler, ScalerServer::Start(options.scaler_listen, parts.backlogs));
-  ASSIGN_OR_RETURN(
-      const auto monitoring,
-      MonitoringServer::Start(options.metrics_listen,
-                              {.collect = [&] { return parts.backlogs.Gauges(MonotonicNow()); },
-                               .ready = [&] { return parts.controller.synced(); }}));
+  ASSIGN_OR_RETURN(const auto monitoring,
+                   MonitoringServer::Start(options.metrics_listen,
+                                           {.collect = [&] { return parts.Gauges(); },
+                                            .ready = [&] { return parts.controller.synced(); }}));
   LogInfo("serving",
           {{"version", Version()},
            {"broker", options.broker},
@@ -59,8 +75,8 @@ absl::Status Serve(const OperatorOptions& options, kube::Client& client, std::st
            {"scaler_listen", HostPort{options.scaler_listen.host, scaler->port()}.ToString()}});
 
   const std::jthread threads[] = {std::jthread([&] { parts.FollowBacklog(*scaler); }),
-                                  std::jthread([&] { parts.autoscaler.Run(); }),
-                                  std::jthread([&] { parts.controller.Run(); })};
+                                  std::jthread([&] { parts.controller.Watch(); }),
+                                  std::jthread([&] { parts.Act(stop.get_token()); })};
   WaitForStopSignal();
   LogInfo("stopping");
   stop.request_stop();

@@ -43,13 +43,14 @@ absl::Status CheckBroker(const std::string& address, bool insecure) {
   return NeedsInsecure("--broker", address);
 }
 
-absl::StatusOr<OperatorOptions::Deployment> ParseDeployment(const std::string& text) {
+absl::StatusOr<OperatorOptions::ObjectName> ParseObjectName(absl::string_view flag,
+                                                            const std::string& text) {
   const std::vector<std::string> parts = absl::StrSplit(text, '/');
   if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
     return absl::InvalidArgumentError(
-        absl::StrCat("--deployment is ", Quote(text), "; it must be NAMESPACE/NAME"));
+        absl::StrCat(flag, " is ", Quote(text), "; it must be NAMESPACE/NAME"));
   }
-  return OperatorOptions::Deployment{parts[0], parts[1]};
+  return OperatorOptions::ObjectName{parts[0], parts[1]};
 }
 
 }  // namespace
@@ -59,6 +60,7 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
   std::string metrics = options.metrics_listen.ToString();
   std::string scaler = options.scaler_listen.ToString();
   std::string log_level = "info";
+  std::string lease;
   std::string deployment;
   bool insecure = false;
 
@@ -71,6 +73,7 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
   app.add_option("--scaler-listen", scaler, "Where to serve KEDA's external scaler protocol");
   app.add_option("--kubeconfig", options.kubeconfig,
                  "By default $KUBECONFIG, the pod's service account, or ~/.kube/config");
+  app.add_option("--lease", lease, "Act only while holding this Lease, as NAMESPACE/NAME");
   app.add_flag("--insecure", insecure, "Allow a broker or scaler address that is not loopback");
   app.add_option("--log-level", log_level, "debug, info, warning or error");
   CLI::App* uninstall = app.add_subcommand(
@@ -92,8 +95,11 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
     if (!insecure && !options.scaler_listen.IsLoopback()) {
       return NeedsInsecure("--scaler-listen", scaler);
     }
+    if (!lease.empty()) {
+      ASSIGN_OR_RETURN(options.lease, ParseObjectName("--lease", lease));
+    }
     if (uninstall->parsed()) {
-      ASSIGN_OR_RETURN(options.uninstall, ParseDeployment(deployment));
+      ASSIGN_OR_RETURN(options.uninstall, ParseObjectName("--deployment", deployment));
     }
     return absl::OkStatus();
   }();

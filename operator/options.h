@@ -9,7 +9,7 @@
 namespace tidings {
 
 struct OperatorOptions {
-  struct Deployment {
+  struct ObjectName {
     std::string name_space;
     std::string name;
   };
@@ -18,9 +18,10 @@ struct OperatorOptions {
   HostPort metrics_listen{"127.0.0.1", 9090};
   HostPort scaler_listen{"127.0.0.1", 9091};
   std::string kubeconfig;
+  std::optional<ObjectName> lease;
 
-  // Set by the uninstall command.
-  std::optional<Deployment> uninstall;
+  // Set by the uninstall command, to the operator's Deployment.
+  std::optional<ObjectName> uninstall;
 };
 
 // Also sets the log level. Returns an exit code instead if it has printed help or an error.

@@ -51,7 +51,7 @@ AutoscaleReport ReportFailure(const absl::Status& failure) {
 
 Autoscaler::Autoscaler(kube::Client& client, kube::EventRecorder& events,
                        const BacklogTable& backlogs, ReportListener on_report)
-    : stop_(client.stop()),
+    : client_stop_(client.stop()),
       scales_(client),
       events_(events),
       backlogs_(backlogs),
@@ -59,7 +59,12 @@ Autoscaler::Autoscaler(kube::Client& client, kube::EventRecorder& events,
       queue_(Backoff(absl::Milliseconds(5), kTurnInterval),
              [this](const std::string& key) { return TakeTurn(key); }) {}
 
-void Autoscaler::Run() { queue_.Run(kWorkers, stop_); }
+void Autoscaler::Run(const std::stop_token& stop) {
+  queue_.Run(kWorkers, stop);
+  const std::lock_guard lock(mutex_);
+  workloads_.clear();
+  workload_of_subscription_.clear();
+}
 
 std::optional<AutoscaleReport> Autoscaler::Track(const std::string& subscription,
                                                  const kube::ObjectReference& manifest,
@@ -113,7 +118,7 @@ Requeue Autoscaler::TakeTurn(const std::string& key) {
   reading = Adjust(key, reference, std::move(reading));
 
   lock.lock();
-  if (!workloads_.contains(key) || stop_.stop_requested()) return Requeue::Never();
+  if (!workloads_.contains(key) || client_stop_.stop_requested()) return Requeue::Never();
   Workload& workload = workloads_.at(key);
   if (absl::IsAborted(reading.scale.status())) {
     workload.reading = Reading();

@@ -34,8 +34,8 @@ class Autoscaler {
   Autoscaler(kube::Client& client, kube::EventRecorder& events, const BacklogTable& backlogs,
              ReportListener on_report);
 
-  // Blocks until the client is stopped.
-  void Run();
+  // Blocks until the stop. Then it forgets every subscription, since what it knew goes stale.
+  void Run(const std::stop_token& stop);
 
   // Starts or goes on scaling. Returns the latest report, if there is one yet.
   std::optional<AutoscaleReport> Track(const std::string& subscription,
@@ -82,7 +82,7 @@ class Autoscaler {
   void UpdateReports(Workload& workload);
   void ForgetLocked(const std::string& subscription);
 
-  const std::stop_token stop_;
+  const std::stop_token client_stop_;
   kube::ScaleClient scales_;
   kube::EventRecorder& events_;
   const BacklogTable& backlogs_;

@@ -81,13 +81,21 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const ClusterConfig& con
                                                         const std::stop_token& stop) {
   ASSIGN_OR_RETURN(std::unique_ptr<HttpTransport> transport, NewHttpTransport(config));
   auto client = std::make_unique<Client>(config, std::move(transport), stop);
-  RETURN_IF_ERROR(client->credentials_.Get(absl::Now()).status());
+  RETURN_IF_ERROR(client->credentials_->Get(absl::Now()).status());
   return client;
 }
 
 Client::Client(const ClusterConfig& config, std::unique_ptr<HttpTransport> transport,
                const std::stop_token& stop)
-    : transport_(std::move(transport)), stop_(stop), credentials_(config, stop) {}
+    : transport_(std::move(transport)),
+      credentials_(std::make_shared<Credentials>(config, stop)),
+      stop_(stop) {}
+
+Client Client::WithStop(std::stop_token stop) const {
+  Client copy = *this;
+  copy.stop_ = std::move(stop);
+  return copy;
+}
 
 absl::StatusOr<Json> Client::Get(const std::string& path, const Query& query) {
   return SendForObject({.path = path, .query = query});
@@ -163,11 +171,11 @@ absl::Status Client::Watch(const std::string& path, const std::string& resource_
 absl::StatusOr<std::string> Client::Send(const HttpRequest& request) {
   bool refreshed = false;
   for (int attempt = 1; !stop_.stop_requested(); ++attempt) {
-    ASSIGN_OR_RETURN(const Identity identity, credentials_.Get(absl::Now()));
+    ASSIGN_OR_RETURN(const Identity identity, credentials_->Get(absl::Now()));
     ASSIGN_OR_RETURN(HttpResponse response, transport_->Send(request, identity, stop_));
     if (response.status / 100 == 2) return std::move(response.body);
     if (response.status == 401 && !std::exchange(refreshed, true)) {
-      credentials_.Invalidate();
+      credentials_->Invalidate();
       continue;
     }
     const absl::Status error = ErrorFrom(response.status, response.body);

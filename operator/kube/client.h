@@ -27,6 +27,9 @@ class Client {
   Client(const ClusterConfig& config, std::unique_ptr<HttpTransport> transport,
          const std::stop_token& stop);
 
+  // The same connections and credentials, for calls that have to outlast this client's stop.
+  Client WithStop(std::stop_token stop) const;
+
   absl::StatusOr<Json> Get(const std::string& path, const Query& query = {});
   absl::StatusOr<Json> Create(const std::string& path, const Json& object);
 
@@ -48,9 +51,9 @@ class Client {
   absl::StatusOr<std::string> Send(const HttpRequest& request);
   absl::StatusOr<Json> SendForObject(const HttpRequest& request);
 
-  const std::unique_ptr<HttpTransport> transport_;
-  const std::stop_token stop_;
-  Credentials credentials_;
+  std::shared_ptr<HttpTransport> transport_;
+  std::shared_ptr<Credentials> credentials_;
+  std::stop_token stop_;
 };
 
 }  // namespace tidings::kube

@@ -1,16 +1,13 @@
 #include "operator/kube/event_recorder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/log.h"
+#include "operator/kube/instance_name.h"
 #include "operator/loop/clock.h"
 
 namespace tidings::kube {
@@ -20,11 +17,6 @@ constexpr int kBurst = 25;
 constexpr absl::Duration kRefill = absl::Minutes(5);
 constexpr size_t kMaxQueued = 4096;
 constexpr size_t kMaxNoteBytes = 1000;  // The server's 1 KiB, less room to mend a cut character.
-
-std::string HostName() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  return gethostname(name.data(), HOST_NAME_MAX) == 0 ? name.data() : "unknown";
-}
 
 }  // namespace
 
@@ -75,9 +67,9 @@ void EventRecorder::Post(const Event& event, absl::Time time) {
       {"apiVersion", "events.k8s.io/v1"},
       {"kind", "Event"},
       {"metadata", {{"name", absl::StrCat(object.uid, ".", absl::Hex(absl::ToUnixNanos(time)))}}},
-      {"eventTime", absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone())},
+      {"eventTime", MicroTime(time)},
       {"reportingController", controller_},
-      {"reportingInstance", HostName()},
+      {"reportingInstance", InstanceName()},
       {"type", event.warning ? "Warning" : "Normal"},
       {"action", event.action},
       {"reason", event.reason},

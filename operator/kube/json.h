@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 
 namespace tidings::kube {
 
@@ -21,5 +22,8 @@ Json ParseObject(absl::string_view text);
 
 // Replaces bytes that are not UTF-8.
 std::string Serialize(const Json& json);
+
+// The time of an event or a Lease, which must have exactly six decimals.
+std::string MicroTime(absl::Time time);
 
 }  // namespace tidings::kube

@@ -20,25 +20,32 @@ constexpr int kWorkers = 8;
 Controller::Controller(kube::Client& client, BrokerClient& broker, kube::EventRecorder& events,
                        Autoscaler& autoscaler)
     : client_(client),
+      autoscaler_(autoscaler),
       reconciler_(client, broker, cache_, events, autoscaler),
       queue_(Backoff(absl::Milliseconds(100), absl::Seconds(30)),
              [this](const std::string& name) { return reconciler_.Reconcile(name); }) {}
 
-void Controller::Run() {
+void Controller::Watch() {
   std::vector<std::jthread> watches;
-  for (const Kind kind : kKinds) watches.emplace_back([this, kind] { Watch(kind); });
+  for (const Kind kind : kKinds) watches.emplace_back([this, kind] { WatchKind(kind); });
+}
+
+void Controller::Act(const std::stop_token& stop) {
   while (!synced()) {
-    if (!SleepFor(absl::Milliseconds(10), client_.stop())) return;
+    if (!SleepFor(absl::Milliseconds(10), stop)) return;
   }
   LogInfo("reconciling manifests");
-  queue_.Run(kWorkers, client_.stop());
+  WakeAll();
+  // It outlasts the reconcilers, which tell it what to scale.
+  const std::jthread scaling([this](const std::stop_token& done) { autoscaler_.Run(done); });
+  queue_.Run(kWorkers, stop);
 }
 
 void Controller::WakeAll() {
   for (const std::string& name : cache_.ResourceNames()) Wake(name);
 }
 
-void Controller::Watch(Kind kind) {
+void Controller::WatchKind(Kind kind) {
   const auto wake = [this](const ManifestCache::Affected& names) {
     for (const std::string& name : names) Wake(name);
   };

@@ -16,8 +16,11 @@ class Controller {
   Controller(kube::Client& client, BrokerClient& broker, kube::EventRecorder& events,
              Autoscaler& autoscaler);
 
-  // Blocks until the client is stopped.
-  void Run();
+  // Keeps the cache current until the client is stopped. Blocks.
+  void Watch();
+
+  // Reconciles and autoscales until `stop`. Blocks, and may be called again afterwards.
+  void Act(const std::stop_token& stop);
 
   // Whether every kind has been listed. Nothing is reconciled before.
   bool synced() const { return unlisted_kinds_ == 0; }
@@ -26,9 +29,10 @@ class Controller {
   void WakeAll();
 
  private:
-  void Watch(Kind kind);
+  void WatchKind(Kind kind);
 
   kube::Client& client_;
+  Autoscaler& autoscaler_;
   ManifestCache cache_;
   Reconciler reconciler_;
   WorkQueue queue_;

@@ -71,9 +71,15 @@ absl::StatusOr<Outcome> Reconciler::Finalize(ManifestObject& object, const Claim
   std::optional<std::string> reason_to_keep = ReasonToKeep(object, claimants);
   if (!reason_to_keep) {
     // Neither answer may come from a cache, since what follows cannot be undone.
-    ASSIGN_OR_RETURN(const bool kind_removed, IsKindBeingRemoved(manifest.id.kind));
+    const absl::StatusOr<bool> kind_removed = IsKindBeingRemoved(manifest.id.kind);
+    if (!kind_removed.ok()) {
+      return Report(object, object.status,
+                    {Outcome::State::kFailed, "DeleteFailed",
+                     absl::StrCat("cannot check that its CRD is staying: ",
+                                  kind_removed.status().message())});
+    }
     RETURN_IF_ERROR(CheckUnchanged(object));
-    if (kind_removed) reason_to_keep = "its CRD is being deleted";
+    if (*kind_removed) reason_to_keep = "its CRD is being deleted";
   }
   if (!reason_to_keep) {
     const absl::Status deleted = broker_.Delete(manifest.id.kind, manifest.resource_name);
