@@ -1,1 +1,17 @@
+# A folder may use only those above it.
+add_subdirectory(runtime)
 add_subdirectory(rules)
+add_subdirectory(storage)
+add_subdirectory(partition)
+add_subdirectory(replication)
+add_subdirectory(shard)
+add_subdirectory(catalog)
+add_subdirectory(routing)
+add_subdirectory(metrics)
+add_subdirectory(node)
+add_subdirectory(api)
+add_subdirectory(grpc)
+
+tidings_program(tidings-broker
+  SOURCES flags.cc main.cc
+  DEPS broker_api broker_grpc tidings_monitoring absl::cleanup CLI11::CLI11)

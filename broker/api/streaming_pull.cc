@@ -1,0 +1,165 @@
+#include <deque>
+#include <mutex>
+
+#include "broker/api/delivery_wire.h"
+#include "broker/api/handlers.h"
+#include "broker/rules/delivery_rules.h"
+#include "broker/runtime/join.h"
+#include "common/status_macros.h"
+
+namespace tidings {
+namespace {
+
+// The stream is not read while this many requests wait for their acks to be synced.
+constexpr int kMaxUnfinishedRequests = 64;
+
+int64_t LimitOf(int64_t requested) {
+  return requested > 0 ? std::min(requested, ReceiverOptions::kUnlimited)
+                       : ReceiverOptions::kUnlimited;
+}
+
+// Clients take a response without subscription_properties to mean that they have changed.
+std::string WithProperties(std::string response) {
+  pubsub::StreamingPullResponse properties;
+  properties.mutable_subscription_properties();
+  properties.AppendToString(&response);
+  return response;
+}
+
+class StreamingPull final : public StreamHandler,
+                            public Receiver,
+                            public std::enable_shared_from_this<StreamingPull> {
+ public:
+  StreamingPull(Node& node, std::shared_ptr<Stream> stream)
+      : node_(node), stream_(std::move(stream)) {}
+
+  void OnStart() override { stream_->Read(); }
+
+  void OnRequest(absl::string_view wire) override {
+    {
+      std::lock_guard lock(mutex_);
+      ++unfinished_requests_;
+    }
+    {
+      Join join([self = shared_from_this()](const auto& status) { self->OnRequestDone(status); });
+      if (const absl::Status status = Handle(wire, join); !status.ok()) return Close(status);
+    }
+    std::lock_guard lock(mutex_);
+    reading_paused_ = unfinished_requests_ >= kMaxUnfinishedRequests;
+    if (!reading_paused_ && !outcome_) stream_->Read();
+  }
+
+  void OnRequestsEnded() override { Close(absl::OkStatus()); }
+
+  void OnWritten() override {
+    std::lock_guard lock(mutex_);
+    if (unwritten_.front() == Response::kMessages) node_.deliveries().Resume(attachment_);
+    unwritten_.pop_front();
+  }
+
+  void OnEnded() override {
+    if (subscription_) node_.deliveries().Detach(attachment_);
+  }
+
+  bool Deliver(const std::vector<Leased>& messages) override {
+    std::string response =
+        WithProperties(EncodeReceivedMessages(node_.cluster_id(), attachment_.subscription, messages));
+    std::lock_guard lock(mutex_);
+    return Write(Response::kMessages, std::move(response));
+  }
+
+  // The call ends once the acks that it has brought are durable.
+  void Close(const absl::Status& status) override {
+    std::lock_guard lock(mutex_);
+    if (!outcome_) outcome_ = status;
+    if (unfinished_requests_ == 0) stream_->Finish(*outcome_);
+  }
+
+ private:
+  enum class Response { kMessages, kKeepAlive };
+
+  absl::Status Handle(absl::string_view wire, Join& join) {
+    pubsub::StreamingPullRequest request;
+    RETURN_IF_ERROR(ParseRequest(wire, request));
+    if (!subscription_) return Open(request, join);
+    RETURN_IF_ERROR(CheckLaterStreamRequest(request, NameOf(*subscription_)));
+    RETURN_IF_ERROR(ApplyAcks(request, join));
+    if (request.stream_ack_deadline_seconds() != 0) {
+      node_.deliveries().SetLease(attachment_, absl::Seconds(request.stream_ack_deadline_seconds()));
+    }
+    if (wants_keep_alive_ && request.ack_ids().empty() &&
+        request.modify_deadline_ack_ids().empty()) {
+      std::lock_guard lock(mutex_);
+      if (unwritten_.empty()) Write(Response::kKeepAlive, WithProperties(""));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Open(const pubsub::StreamingPullRequest& request, Join& join) {
+    RETURN_IF_ERROR(CheckFirstStreamRequest(request));
+    ASSIGN_OR_RETURN(subscription_,
+                     node_.directory().Find(ResourceKind::kSubscription, request.subscription()));
+    attachment_ = node_.deliveries().NewAttachment(*subscription_);
+    wants_keep_alive_ = request.protocol_version() >= 1;
+    RETURN_IF_ERROR(ApplyAcks(request, join));
+    node_.deliveries().Attach(attachment_, subscription_, shared_from_this(),
+                              {.lease = absl::Seconds(request.stream_ack_deadline_seconds()),
+                               .max_outstanding = {LimitOf(request.max_outstanding_messages()),
+                                                   LimitOf(request.max_outstanding_bytes())}});
+    return absl::OkStatus();
+  }
+
+  // All ids are checked before any is applied.
+  absl::Status ApplyAcks(const pubsub::StreamingPullRequest& request, Join& join) {
+    AckIdReader reader(node_.cluster_id(), *subscription_);
+    ASSIGN_OR_RETURN(DeliveryRefs acks, reader.ReadAll("ack_ids", request.ack_ids()));
+    std::map<int, DeliveryRefs> by_seconds;
+    for (int i = 0; i < request.modify_deadline_ack_ids_size(); ++i) {
+      RETURN_IF_ERROR(reader.Read("modify_deadline_ack_ids", request.modify_deadline_ack_ids(), i,
+                                  by_seconds[request.modify_deadline_seconds(i)]));
+    }
+    node_.deliveries().Ack(*subscription_, std::move(acks), join.Add());
+    for (auto& [seconds, deliveries] : by_seconds) {
+      node_.deliveries().ModifyLeases(*subscription_, std::move(deliveries), absl::Seconds(seconds),
+                                      join.Add());
+    }
+    return absl::OkStatus();
+  }
+
+  void OnRequestDone(const absl::Status& status) {
+    std::lock_guard lock(mutex_);
+    --unfinished_requests_;
+    if (!status.ok() && !outcome_) outcome_ = status;
+    if (outcome_ && unfinished_requests_ == 0) stream_->Finish(*outcome_);
+    if (!outcome_ && std::exchange(reading_paused_, false)) stream_->Read();
+  }
+
+  // The caller holds the mutex.
+  bool Write(Response kind, std::string response) {
+    if (outcome_ || !stream_->Write(std::move(response))) return false;
+    unwritten_.push_back(kind);
+    return true;
+  }
+
+  Node& node_;
+  const std::shared_ptr<Stream> stream_;
+
+  // Set by the first request.
+  ResourcePtr subscription_;
+  DeliveryRouter::Attachment attachment_{};
+  bool wants_keep_alive_ = false;
+
+  std::mutex mutex_;  // Guards all below.
+  int unfinished_requests_ = 0;
+  bool reading_paused_ = false;
+  std::deque<Response> unwritten_;
+  std::optional<absl::Status> outcome_;
+};
+
+}  // namespace
+
+std::shared_ptr<StreamHandler> ServeStreamingPull(Node& node, std::shared_ptr<Stream> stream) {
+  return std::make_shared<StreamingPull>(node, std::move(stream));
+}
+
+}  // namespace tidings

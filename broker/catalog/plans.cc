@@ -1,0 +1,243 @@
+#include "broker/catalog/plans.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "broker/rules/snapshot_rules.h"
+#include "broker/rules/subscription_rules.h"
+#include "broker/rules/topic_rules.h"
+#include "common/proto_time.h"
+#include "common/quote.h"
+#include "common/status_macros.h"
+
+namespace tidings {
+namespace {
+
+using enum ResourceKind;
+
+constexpr uint32_t kMaxPartitions = 4;
+constexpr absl::Duration kSnapshotLife = absl::Hours(7 * 24);
+constexpr absl::Duration kLeastSnapshotLife = absl::Hours(1);
+constexpr int kMaxSeekIds = 10'000;
+constexpr size_t kMaxSeekIdBytes = 253;
+
+int64_t Micros(const google::protobuf::Duration& duration) {
+  return absl::ToInt64Microseconds(FromProto(duration));
+}
+
+absl::Status CheckCount(const PlanContext& context, ResourceKind kind, size_t count,
+                        absl::string_view owner) {
+  const size_t limit = context.settings.resource_limit / (kind == kSnapshot ? 2 : 1);
+  if (count < limit) return absl::OkStatus();
+  const char* plural = kind == kTopic ? "topics" : kind == kSnapshot ? "snapshots" : "subscriptions";
+  return absl::ResourceExhaustedError(
+      absl::StrCat(Quote(owner), " has its limit of ", limit, " ", plural,
+                   "; delete some, or raise the broker's --resource-limit"));
+}
+
+absl::Status CheckNew(const PlanContext& context, ResourceKind kind, absl::string_view name) {
+  if (context.directory.Find(kind, name).ok()) return AlreadyExists(kind, name);
+  const absl::string_view project = ProjectOf(name);
+  return CheckCount(context, kind, context.directory.CountInProject(kind, project), project);
+}
+
+stored::Change Creation(const PlanContext& context, const stored::Placement& placement) {
+  stored::Change change;
+  change.mutable_resource()->set_id(context.id);
+  *change.mutable_resource()->mutable_placement() = placement;
+  return change;
+}
+
+stored::Change Update(const stored::Resource& resource) {
+  stored::Change change;
+  *change.mutable_resource() = resource;
+  return change;
+}
+
+// Topics start on successive shards, so that quiet ones spread out too.
+stored::Placement Place(const PlanContext& context) {
+  stored::Placement placement;
+  placement.set_topic(context.id);
+  for (uint32_t i = 0; i < std::min(kMaxPartitions, context.settings.shards); ++i) {
+    placement.add_shards(1 + (context.id + i) % context.settings.shards);
+  }
+  return placement;
+}
+
+void PutSubscription(const PlanContext& context, pubsub::Subscription subscription,
+                     stored::Change& change) {
+  auto& put = *change.mutable_partitions()->mutable_put_subscription();
+  put.set_cursor(change.resource().id());
+  put.set_retention_micros(Micros(subscription.message_retention_duration()));
+  put.set_retain_acked(subscription.retain_acked_messages());
+  change.mutable_resource()->set_last_used_micros(absl::ToUnixMicros(context.now));
+  *change.mutable_resource()->mutable_subscription() = std::move(subscription);
+}
+
+absl::Status UseSeekId(const std::string& id, stored::Resource& subscription) {
+  if (id.empty() || id.size() > kMaxSeekIdBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("id is ", id.size(),
+                                                   " bytes; it must be from 1 to ", kMaxSeekIdBytes));
+  }
+  if (std::ranges::count(subscription.seek_ids(), id) > 0) {
+    return absl::AlreadyExistsError("the id has been used");
+  }
+  if (subscription.seek_ids_size() >= kMaxSeekIds) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the subscription has used its limit of ", kMaxSeekIds,
+                     " seek ids; use Subscriber.Seek, which takes none"));
+  }
+  subscription.add_seek_ids(id);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Plan PlanCreateTopic(const PlanContext& context, const pubsub::Topic& request) {
+  ASSIGN_OR_RETURN(pubsub::Topic topic, NewTopic(request));
+  RETURN_IF_ERROR(CheckNew(context, kTopic, topic.name()));
+  stored::Change change = Creation(context, Place(context));
+  change.mutable_partitions()->mutable_create_topic()->set_retention_micros(
+      Micros(topic.message_retention_duration()));
+  *change.mutable_resource()->mutable_topic() = std::move(topic);
+  return change;
+}
+
+Plan PlanUpdateTopic(const PlanContext& context, const pubsub::UpdateTopicRequest& request) {
+  ASSIGN_OR_RETURN(const ResourcePtr current,
+                   context.directory.Resolve(kTopic, "topic.name", request.topic().name()));
+  ASSIGN_OR_RETURN(pubsub::Topic topic, UpdatedTopic(current->topic(), request));
+  stored::Change change = Update(*current);
+  change.mutable_partitions()->mutable_update_topic()->set_retention_micros(
+      Micros(topic.message_retention_duration()));
+  *change.mutable_resource()->mutable_topic() = std::move(topic);
+  return change;
+}
+
+Plan PlanCreateSubscription(const PlanContext& context, const pubsub::Subscription& request) {
+  ASSIGN_OR_RETURN(pubsub::Subscription subscription, NewSubscription(request));
+  RETURN_IF_ERROR(CheckNew(context, kSubscription, subscription.name()));
+  ASSIGN_OR_RETURN(const ResourcePtr topic, context.directory.Find(kTopic, subscription.topic()));
+  RETURN_IF_ERROR(CheckCount(context, kSubscription,
+                             context.directory.CountOnTopic(kSubscription, TopicOf(*topic)),
+                             NameOf(*topic)));
+  stored::Change change = Creation(context, topic->placement());
+  PutSubscription(context, std::move(subscription), change);
+  ReflectTopic(&topic->topic(), *change.mutable_resource());
+  return change;
+}
+
+Plan PlanUpdateSubscription(const PlanContext& context,
+                            const pubsub::UpdateSubscriptionRequest& request) {
+  ASSIGN_OR_RETURN(const ResourcePtr current, context.directory.Resolve(kSubscription, "subscription.name",
+                                                    request.subscription().name()));
+  ASSIGN_OR_RETURN(pubsub::Subscription subscription,
+                   UpdatedSubscription(current->subscription(), request));
+  if (current->subscription().has_topic_message_retention_duration()) {
+    *subscription.mutable_topic_message_retention_duration() =
+        current->subscription().topic_message_retention_duration();
+  }
+  stored::Change change = Update(*current);
+  PutSubscription(context, std::move(subscription), change);
+  return change;
+}
+
+Plan PlanCreateSnapshot(const PlanContext& context, const pubsub::CreateSnapshotRequest& request,
+                        std::optional<absl::Time> oldest) {
+  RETURN_IF_ERROR(CheckCreateSnapshot(request));
+  RETURN_IF_ERROR(CheckNew(context, kSnapshot, request.name()));
+  ASSIGN_OR_RETURN(const ResourcePtr source,
+                   context.directory.Find(kSubscription, request.subscription()));
+  const std::string& topic = source->subscription().topic();
+  if (topic == kDeletedTopic) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the topic of subscription ", Quote(request.subscription()),
+                     " has been deleted, so it can have no new snapshot"));
+  }
+  RETURN_IF_ERROR(CheckCount(context, kSnapshot,
+                             context.directory.CountOnTopic(kSnapshot, TopicOf(*source)), topic));
+  const absl::Time expiry = std::min(oldest.value_or(context.now), context.now) + kSnapshotLife;
+  if (expiry - context.now < kLeastSnapshotLife) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "subscription ", Quote(request.subscription()),
+        " has an unacked message so old that the snapshot would expire within an hour; a snapshot "
+        "lasts until its oldest message is 7 days old, so ack the oldest first"));
+  }
+
+  stored::Change change = Creation(context, source->placement());
+  pubsub::Snapshot& snapshot = *change.mutable_resource()->mutable_snapshot();
+  snapshot.set_name(request.name());
+  snapshot.set_topic(topic);
+  *snapshot.mutable_expire_time() = ToProto(expiry);
+  *snapshot.mutable_labels() = request.labels();
+  change.mutable_partitions()->mutable_create_snapshot()->set_cursor(context.id);
+  change.mutable_partitions()->mutable_create_snapshot()->set_subscription(source->id());
+  return change;
+}
+
+Plan PlanUpdateSnapshot(const PlanContext& context, const pubsub::UpdateSnapshotRequest& request) {
+  ASSIGN_OR_RETURN(const ResourcePtr current,
+                   context.directory.Resolve(kSnapshot, "snapshot.name", request.snapshot().name()));
+  stored::Change change = Update(*current);
+  ASSIGN_OR_RETURN(*change.mutable_resource()->mutable_snapshot(),
+                   UpdatedSnapshot(current->snapshot(), request));
+  return change;
+}
+
+Plan PlanSeek(const PlanContext& context, const pubsub::SeekRequest& request,
+              const std::optional<std::string>& seek_id) {
+  RETURN_IF_ERROR(CheckSeek(request));
+  ASSIGN_OR_RETURN(const ResourcePtr subscription,
+                   context.directory.Find(kSubscription, request.subscription()));
+  stored::Change change = Update(*subscription);
+  if (seek_id) RETURN_IF_ERROR(UseSeekId(*seek_id, *change.mutable_resource()));
+  change.mutable_resource()->set_last_used_micros(absl::ToUnixMicros(context.now));
+
+  auto& seek = *change.mutable_partitions()->mutable_seek();
+  seek.set_subscription(subscription->id());
+  if (request.has_time()) {
+    // A future time means now, so a seek that resumes after a crash purges nothing newer.
+    const absl::Time time = absl::UnixEpoch() +
+                            absl::Ceil(FromProto(request.time()) - absl::UnixEpoch(),
+                                       absl::Microseconds(1));
+    seek.set_micros(absl::ToUnixMicros(std::min(time, context.now)));
+    return change;
+  }
+  ASSIGN_OR_RETURN(const ResourcePtr snapshot, context.directory.Find(kSnapshot, request.snapshot()));
+  if (TopicOf(*snapshot) != TopicOf(*subscription)) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "snapshot ", Quote(request.snapshot()), " is of topic ", Quote(snapshot->snapshot().topic()),
+        ", but the subscription is on another, ", Quote(subscription->subscription().topic()),
+        "; seek to a snapshot of its own topic"));
+  }
+  seek.set_snapshot(snapshot->id());
+  return change;
+}
+
+stored::Change Deletion(const stored::Resource& resource) {
+  stored::Change change = Update(resource);
+  change.set_remove(true);
+  if (resource.has_topic()) {
+    change.mutable_partitions()->mutable_delete_topic();
+  } else {
+    change.mutable_partitions()->set_delete_cursor(resource.id());
+  }
+  return change;
+}
+
+void ReflectTopic(const pubsub::Topic* topic, stored::Resource& attached) {
+  if (attached.has_snapshot()) {
+    if (topic == nullptr) attached.mutable_snapshot()->set_topic(kDeletedTopic);
+    return;
+  }
+  pubsub::Subscription& subscription = *attached.mutable_subscription();
+  if (topic == nullptr) {
+    subscription.set_topic(kDeletedTopic);
+  } else if (topic->has_message_retention_duration()) {
+    *subscription.mutable_topic_message_retention_duration() = topic->message_retention_duration();
+  } else {
+    subscription.clear_topic_message_retention_duration();
+  }
+}
+
+}  // namespace tidings

@@ -1,0 +1,96 @@
+#include "broker/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+#include "common/version.h"
+
+namespace tidings {
+namespace {
+
+constexpr int kUsageError = 2;
+
+void AddAddress(CLI::App& app, const std::string& flag, HostPort& address,
+                const std::string& help) {
+  app.add_option_function<std::string>(
+         flag,
+         [flag, &address](const std::string& text) {
+           const absl::StatusOr<HostPort> parsed = HostPort::Parse(text);
+           if (!parsed.ok()) throw CLI::ValidationError(flag, std::string(parsed.status().message()));
+           address = *parsed;
+         },
+         help)
+      ->type_name("HOST:PORT")
+      ->default_str(address.ToString());
+}
+
+std::string RegionError(const std::string& region) {
+  const bool valid = !region.empty() && region.size() <= 63 && std::ranges::all_of(region, [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  });
+  return valid ? "" : "it must be 1 to 63 letters, digits, '-', '_' or '.'";
+}
+
+void CheckLoopback(const std::string& flag, const HostPort& address) {
+  if (address.IsLoopback()) return;
+  throw CLI::ValidationError(
+      flag, absl::StrCat(address.ToString(),
+                         " is not a loopback address, and the broker has no authentication; pass "
+                         "--insecure to let in anyone who can reach it"));
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, char** argv) {
+  Flags flags;
+  bool insecure = false;
+  int stop_delay_seconds = 0;
+  CLI::App app("A message broker that speaks Google Cloud Pub/Sub's API.", "tidings-broker");
+  app.set_version_flag("--version", absl::StrCat("tidings-broker ", Version()));
+  app.add_option("--data-dir", flags.volume.path, "Where messages are stored; made if missing")
+      ->type_name("DIR")
+      ->capture_default_str();
+  AddAddress(app, "--listen", flags.listen, "For clients; port 0 takes any free one");
+  AddAddress(app, "--metrics-listen", flags.metrics_listen, "For /metrics, /healthz and /readyz");
+  app.add_option("--region", flags.region, "The region label of the backlog metrics")
+      ->check(RegionError)
+      ->capture_default_str();
+  app.add_flag("--insecure", insecure, "Allow addresses other than loopback");
+  app.add_option("--shards", flags.volume.shards, "Fixed when the data folder is first used")
+      ->check(CLI::Range(1, 64))
+      ->default_str(absl::StrCat(Volume::kDefaultShards));
+  app.add_option("--resource-limit", flags.resource_limit,
+                 "The most topics, and subscriptions, in a project; snapshots get half")
+      ->check(CLI::Range(2, 1'000'000))
+      ->capture_default_str();
+  app.add_flag("!--no-backlog-metrics", flags.backlog_metrics,
+               "Leave the backlog gauges to the operator");
+  app.add_option("--stop-delay", stop_delay_seconds,
+                 "Seconds to go on serving after SIGTERM, while /readyz fails")
+      ->check(CLI::Range(0, 3600))
+      ->capture_default_str();
+  app.add_option_function<std::string>(
+         "--log-level",
+         [](const std::string& level) {
+           const absl::Status status = SetLogLevel(level);
+           if (!status.ok()) throw CLI::ValidationError("--log-level", std::string(status.message()));
+         },
+         "debug, info, warning or error")
+      ->default_str("info");
+
+  try {
+    app.parse(argc, argv);
+    if (!insecure) {
+      CheckLoopback("--listen", flags.listen);
+      CheckLoopback("--metrics-listen", flags.metrics_listen);
+    }
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  flags.stop_delay = absl::Seconds(stop_delay_seconds);
+  return flags;
+}
+
+}  // namespace tidings

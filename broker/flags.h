@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "absl/time/time.h"
+#include "broker/catalog/plans.h"
+#include "broker/storage/volume.h"
+#include "common/host_port.h"
+
+namespace tidings {
+
+struct Flags {
+  Volume::Options volume{.path = "./data"};
+  HostPort listen{"127.0.0.1", 8085};
+  HostPort metrics_listen{"127.0.0.1", 9090};
+  std::string region = "local";
+  size_t resource_limit = CatalogSettings().resource_limit;
+  bool backlog_metrics = true;
+  absl::Duration stop_delay;
+};
+
+// The flags or, once it has printed the help, the version or an error, the code to exit with.
+std::variant<Flags, int> ParseFlags(int argc, char** argv);
+
+}  // namespace tidings

@@ -1,0 +1,168 @@
+#include "broker/grpc/grpc_server.h"
+
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/server_callback_handlers.h>
+
+#include <deque>
+
+#include "absl/time/clock.h"
+#include "broker/grpc/buffers.h"
+#include "broker/grpc/grpc_stream.h"
+#include "common/grpc_status.h"
+#include "common/log.h"
+#include "common/quote.h"
+
+namespace tidings {
+namespace {
+
+using grpc::ByteBuffer;
+using grpc::CallbackServerContext;
+
+// Above the largest valid request, so that the API refuses a big one with INVALID_ARGUMENT.
+// Publishers would retry gRPC's own RESOURCE_EXHAUSTED for minutes.
+constexpr int kMaxRequestBytes = 20 << 20;
+
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(CallbackServerContext& context, ByteBuffer& response)
+      : context_(context), reactor_(context.DefaultReactor()), response_(response) {}
+
+  static grpc::ServerUnaryReactor* Serve(const Handler& handler, CallbackServerContext* context,
+                                         const ByteBuffer* request, ByteBuffer* response) {
+    auto* call = new GrpcCall(*context, *response);
+    grpc::ServerUnaryReactor* reactor = call->reactor_;
+    const FlatBytes bytes(*request);
+    absl::Status status = FromGrpc(bytes.status());
+    if (status.ok()) status = handler(bytes.view(), *call);
+    if (!status.ok()) call->Finish(status);
+    return reactor;
+  }
+
+  absl::Duration TimeLeft() const override {
+    return absl::FromChrono(context_.deadline()) - absl::Now();
+  }
+
+  bool IsCancelled() const override { return context_.IsCancelled(); }
+
+  void Finish(absl::StatusOr<std::string> response) override {
+    const grpc::Status status = ToGrpc(response.status());
+    if (response.ok()) response_ = ToBuffer(*std::move(response));
+    reactor_->Finish(status);
+    delete this;
+  }
+
+ private:
+  CallbackServerContext& context_;
+  grpc::ServerUnaryReactor* const reactor_;
+  ByteBuffer& response_;
+};
+
+// Registers methods as generated code does, but by name and on raw bytes.
+class RawService final : public grpc::Service {
+ public:
+  void Add(const std::string& name, const Handler& handler) {
+    Register(name, grpc::internal::RpcMethod::NORMAL_RPC,
+             new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
+                 std::bind_front(GrpcCall::Serve, handler)));
+  }
+
+  void Add(const std::string& name, const StreamHandlers::mapped_type& make_handler) {
+    Register(name, grpc::internal::RpcMethod::BIDI_STREAMING,
+             new grpc::internal::CallbackBidiHandler<ByteBuffer, ByteBuffer>(
+                 [make_handler](CallbackServerContext*) { return StartStream(make_handler); }));
+  }
+
+ private:
+  void Register(const std::string& name, grpc::internal::RpcMethod::RpcType type,
+                grpc::internal::MethodHandler* handler) {
+    paths_.push_back("/" + name);
+    AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(), type, nullptr));
+    MarkMethodRawCallback(static_cast<int>(paths_.size()) - 1, handler);
+  }
+
+  std::deque<std::string> paths_;
+};
+
+// gRPC's own refusal of an unknown method has no message.
+class OtherMethods final : public grpc::CallbackGenericService {
+  struct Refusal final : grpc::ServerGenericBidiReactor {
+    void OnDone() override { delete this; }
+  };
+
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    auto* refusal = new Refusal;
+    refusal->Finish({grpc::StatusCode::UNIMPLEMENTED,
+                     absl::StrCat("Tidings does not support the method ", Quote(context->method()))});
+    return refusal;
+  }
+};
+
+class Server final : public GrpcServer {
+ public:
+  absl::Status Listen(const HostPort& address, const Api& api) {
+    gpr_set_log_function([](gpr_log_func_args* line) {
+      LogWarning("gRPC", {{"detail", line->message}});
+    });
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &port_);
+    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+    // Or a second broker could take the same port, and half the calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // Google's clients ping more often than gRPC allows by default.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+    // A stream to a machine that has vanished would go on taking its share of the messages.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+
+    for (const auto& [name, handler] : api.unary) ServiceOf(name).Add(name, handler);
+    for (const auto& [name, handler] : api.streaming) ServiceOf(name).Add(name, handler);
+    for (auto& [name, service] : services_) builder.RegisterService(&service);
+    builder.RegisterCallbackGenericService(&other_methods_);
+
+    server_ = builder.BuildAndStart();
+    if (!server_) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "cannot listen on ", address.ToString(),
+          ": the port is in use, or the address is not this machine's; choose another --listen"));
+    }
+    for (auto& [name, service] : services_) {
+      server_->GetHealthCheckService()->SetServingStatus(name, true);
+    }
+    return absl::OkStatus();
+  }
+
+  uint16_t port() const override { return port_; }
+  void ReportUnhealthy() override { server_->GetHealthCheckService()->Shutdown(); }
+  void Stop(absl::Duration grace) override {
+    server_->Shutdown(absl::ToChronoTime(absl::Now() + grace));
+  }
+
+ private:
+  RawService& ServiceOf(const std::string& method) {
+    return services_[method.substr(0, method.find('/'))];
+  }
+
+  std::map<std::string, RawService> services_;
+  OtherMethods other_methods_;
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const HostPort& address, const Api& api) {
+  auto server = std::make_unique<Server>();
+  if (absl::Status status = server->Listen(address, api); !status.ok()) return status;
+  return server;
+}
+
+}  // namespace tidings

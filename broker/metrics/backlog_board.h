@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "broker/catalog/catalog.h"
+#include "broker/runtime/executor.h"
+#include "broker/shard/backlog_reporter.h"
+#include "tidings/v1/admin.pb.h"
+
+namespace tidings {
+
+// Called on the board's loop, so never blocks.
+class BacklogWatcher {
+ public:
+  virtual ~BacklogWatcher() = default;
+
+  // It gets no more until it resumes.
+  virtual void Send(const v1::BacklogUpdate& update) = 0;
+  virtual void Close(const absl::Status& status) = 0;
+};
+
+// Adds up the partitions' backlogs by subscription, and passes changes to watchers. A watcher that
+// is slow gets the newest figures, not a queue. Thread-safe: calls hand their work to its loop.
+class BacklogBoard final : public BacklogListener, public CatalogListener {
+ public:
+  BacklogBoard(Executor& loop, std::string region) : loop_(loop), region_(std::move(region)) {}
+
+  // `reply` gets every subscription's backlog.
+  void Read(absl::AnyInvocable<void(v1::BacklogUpdate)> reply);
+
+  void Watch(std::shared_ptr<BacklogWatcher> watcher);
+  void Resume(std::shared_ptr<BacklogWatcher> watcher);
+  void Unwatch(std::shared_ptr<BacklogWatcher> watcher);
+
+  // Closes all watchers with `status`, and any that come later.
+  void CloseAll(const absl::Status& status);
+
+  void OnBacklog(CursorId subscription, uint32_t partition,
+                 const std::optional<Backlog>& backlog) override;
+  void OnPut(const ResourcePtr& resource) override;
+  void OnRemoved(const ResourcePtr& resource) override;
+
+ private:
+  struct Row {
+    ResourcePtr subscription;  // Null while it is being created.
+    std::vector<std::optional<Backlog>> partitions;
+  };
+
+  struct Unsent {
+    absl::flat_hash_set<CursorId> changed;
+    std::set<std::string> removed;
+    bool sending = true;
+    absl::Duration last_sent;
+  };
+
+  v1::BacklogUpdate NewUpdate() const;
+  v1::BacklogUpdate FullUpdate() const;
+  void AddRow(const Row& row, v1::BacklogUpdate& update) const;
+  void MarkChanged(CursorId subscription);
+  void FlushSoon();
+  void Flush();
+  void Beat();
+
+  Executor& loop_;
+  const std::string region_;
+  absl::flat_hash_map<CursorId, Row> rows_;
+  std::map<std::shared_ptr<BacklogWatcher>, Unsent> watchers_;
+  bool flush_posted_ = false;
+  bool beating_ = false;
+  absl::Status closed_;
+};
+
+}  // namespace tidings

@@ -1,0 +1,5 @@
+tidings_proto(partition_proto ROOT ${PROJECT_SOURCE_DIR} FILES broker/partition/partition.proto)
+tidings_library(broker_partition
+  SOURCES archive.cc entry.cc offset_set.cc partition.cc partition_rows.cc record_sweep.cc
+          timed_work.cc
+  DEPS broker_storage partition_proto absl::node_hash_map ${ROARING_LIBRARY})

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "broker/partition/offset_set.h"
+#include "broker/partition/partition.pb.h"
+#include "broker/storage/ids.h"
+#include "broker/storage/storage.pb.h"
+
+namespace tidings {
+
+// The catalog's id of a subscription or snapshot.
+enum class CursorId : uint64_t {};
+
+// Message ids count in steps of this, so that each partition of a topic has its own.
+inline constexpr uint64_t kMessageIdStep = 256;
+
+// Something that keeps messages: all those of the partition that it has not acked.
+struct Cursor {
+  stored::CursorState state;
+  OffsetSet acked;
+
+  bool is_subscription() const { return state.kind() == stored::CursorState::SUBSCRIPTION; }
+  bool is_seeking() const { return state.has_pending_seek(); }
+};
+
+// The replicated state of one part of a topic: how many messages it has had, and who still needs
+// which. It holds no messages, reads no clock and touches no disk. Copying it is cheap.
+struct Partition {
+  stored::PartitionState state;
+  std::map<CursorId, Cursor> cursors;
+
+  // Returns the new record, without its place in the log.
+  stored::Record Apply(const stored::Publish& publish);
+
+  // False if a seek has made the acks void.
+  bool Apply(const stored::Ack& ack);
+  void Apply(const stored::Skip& skip);
+  void Apply(const stored::FinishSeek& seek);
+
+  // False if it has been applied before.
+  bool Apply(const stored::PartitionChange& change);
+
+  // Null if there is none.
+  Cursor* Find(CursorId id);
+  const Cursor* Find(CursorId id) const;
+
+  uint64_t UnackedMessages(const Cursor& cursor) const { return state.end() - cursor.acked.size(); }
+  uint64_t UnackedBytes(const Cursor& cursor) const;
+
+  uint64_t MessageId(Offset offset) const {
+    return state.first_message_id() + offset * kMessageIdStep;
+  }
+
+  // The messages that no cursor keeps. No entry ever takes one out of this set.
+  OffsetSet Unneeded() const;
+
+  // Nothing can use it again.
+  bool IsAbandoned() const { return state.topic_deleted() && cursors.empty(); }
+};
+
+}  // namespace tidings

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "broker/catalog/directory.h"
+#include "broker/routing/dispatcher.h"
+#include "broker/routing/shards.h"
+
+namespace tidings {
+
+// Deliveries of one subscription, by partition.
+using DeliveryRefs = std::vector<std::vector<DeliveryRef>>;
+
+// Connects subscribers' calls to their subscription's dispatcher and partitions. Thread-safe.
+class DeliveryRouter final : public ShardListener {
+ public:
+  struct Attachment {
+    CursorId subscription;
+    ReceiverId receiver;
+  };
+
+  DeliveryRouter(const std::vector<Executor*>& loops, const Shards& shards, Directory& directory);
+
+  // Separate from Attach, because the receiver can be called before that returns.
+  Attachment NewAttachment(const stored::Resource& subscription);
+
+  void Attach(Attachment attachment, ResourcePtr subscription, std::shared_ptr<Receiver> receiver,
+              const ReceiverOptions& options);
+  void Resume(Attachment attachment);
+  void SetLease(Attachment attachment, absl::Duration lease);
+  void Detach(Attachment attachment);
+
+  // `done` comes once the acks are durable.
+  void Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done);
+
+  // A `lease` of zero gives the messages back. `done` never waits for the disk.
+  void ModifyLeases(const stored::Resource& subscription, DeliveryRefs deliveries,
+                    absl::Duration lease, Done done);
+
+  // The publish time of the oldest unacked message.
+  void FindOldest(const stored::Resource& subscription, Reply<std::optional<absl::Time>> reply);
+
+  // Closes all receivers with `status`, and any that come later.
+  void CloseAll(const absl::Status& status);
+
+  void OnAvailable(CursorId subscription, uint32_t partition, int64_t messages) override;
+  void OnCredit(CursorId subscription, Credits credits) override;
+  void OnDeleted(CursorId subscription) override;
+
+ private:
+  class RoutedSource;
+
+  // The dispatchers that one loop owns.
+  struct Desk {
+    struct Entry {
+      ResourcePtr subscription;
+      std::shared_ptr<Dispatcher> dispatcher;
+    };
+
+    Executor* loop;
+    absl::flat_hash_map<CursorId, Entry> entries{};
+    absl::Status closed{};
+  };
+
+  Desk& DeskOf(CursorId subscription) { return desks_[Raw(subscription) % desks_.size()]; }
+
+  // Runs work(dispatcher) on its loop, if the subscription has one.
+  template <typename Work>
+  void WithDispatcher(CursorId subscription, Work work);
+
+  void NoteUseRegularly(Desk& desk);
+
+  const Shards& shards_;
+  Directory& directory_;
+  std::vector<Desk> desks_;
+  std::atomic<uint64_t> last_receiver_ = 0;
+};
+
+}  // namespace tidings

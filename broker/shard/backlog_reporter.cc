@@ -1,0 +1,80 @@
+#include "broker/shard/backlog_reporter.h"
+
+#include "common/log.h"
+
+namespace tidings {
+namespace {
+
+// A busy shard's changes are reported together.
+constexpr absl::Duration kReportDelay = absl::Milliseconds(5);
+
+}  // namespace
+
+void BacklogReporter::Touch(TopicId topic) {
+  if (touched_.empty()) loop_.PostAfter(kReportDelay, [this] { ReportTouched(); });
+  touched_.insert(topic);
+}
+
+void BacklogReporter::Measure(FeedKey key, Reply<Backlog> reply) {
+  const Cursor* cursor = Find(key);
+  if (cursor == nullptr) return reply(absl::NotFoundError("the subscription has been deleted"));
+  if (cursor->is_seeking()) return reply(absl::UnavailableError("the subscription is seeking"));
+  const Partition& partition = partitions_.at(key.topic);
+  if (partition.UnackedMessages(*cursor) == 0) return reply(Backlog{});
+  const Amount unacked{static_cast<int64_t>(partition.UnackedMessages(*cursor)),
+                       static_cast<int64_t>(partition.UnackedBytes(*cursor))};
+
+  const Offset floor = cursor->acked.floor();
+  if (const RecordStore::Stamp& known = reported_[key.subscription].oldest;
+      floor >= known.first && floor < known.end) {
+    return reply(Backlog{unacked, known.time});
+  }
+  records_.FindStamp(
+      key.topic, floor,
+      [this, key, floor, unacked,
+       reply = std::move(reply)](absl::StatusOr<RecordStore::Stamp> stamp) mutable {
+        const Cursor* now = Find(key);
+        if (now == nullptr || (!stamp.ok() && now->acked.floor() != floor)) {
+          return Measure(key, std::move(reply));
+        }
+        if (!stamp.ok()) {
+          LogError("cannot read a backlog's age", {{"error", stamp.status().message()}});
+          return reply(stamp.status());
+        }
+        reported_[key.subscription].oldest = *stamp;
+        reply(Backlog{unacked, stamp->time});
+      });
+}
+
+const Cursor* BacklogReporter::Find(FeedKey key) const {
+  const auto partition = partitions_.find(key.topic);
+  return partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
+}
+
+void BacklogReporter::ReportTouched() {
+  for (const TopicId topic : std::exchange(touched_, {})) {
+    const auto partition = partitions_.find(topic);
+    if (partition == partitions_.end()) continue;
+    for (const auto& [id, cursor] : partition->second.cursors) {
+      if (cursor.is_subscription()) Report({topic, id}, partition->second.state.number());
+    }
+  }
+}
+
+void BacklogReporter::Report(FeedKey key, uint32_t partition) {
+  // One at a time, or an older figure could overtake a newer one.
+  if (std::exchange(reported_[key.subscription].measuring, true)) return Touch(key.topic);
+  Measure(key, [this, key, partition](const absl::StatusOr<Backlog>& measured) {
+    if (absl::IsNotFound(measured.status()) && Find(key) == nullptr) return;
+    Reported& reported = reported_[key.subscription];
+    reported.measuring = false;
+    // A seek takes a moment, and the figure from before it holds until it has finished.
+    if (absl::IsUnavailable(measured.status())) return;
+    const std::optional<Backlog> backlog = measured.ok() ? std::optional(*measured) : std::nullopt;
+    if (std::exchange(reported.backlog, backlog) != backlog) {
+      listener_.OnBacklog(key.subscription, partition, backlog);
+    }
+  });
+}
+
+}  // namespace tidings

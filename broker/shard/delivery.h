@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/time/time.h"
+#include "broker/partition/partition.h"
+#include "broker/shard/record.h"
+
+// The values that pass between a shard and those who serve its subscribers.
+
+namespace tidings {
+
+// An open StreamingPull, or a waiting Pull.
+enum class ReceiverId : uint64_t { kNobody = 0 };
+
+// One partition of one subscription.
+struct FeedKey {
+  TopicId topic;
+  CursorId subscription;
+
+  auto operator<=>(const FeedKey&) const = default;
+};
+
+struct Amount {
+  int64_t messages = 0;
+  int64_t bytes = 0;
+
+  bool operator==(const Amount&) const = default;
+};
+
+// What leases that have ended give back to each receiver's flow control.
+using Credits = absl::flat_hash_map<ReceiverId, Amount>;
+
+// The most that a response adds to each message: its ack id, message id and time.
+inline constexpr int64_t kDeliveryOverheadBytes = 100;
+
+struct FetchRequest {
+  ReceiverId receiver;
+  absl::Duration lease;
+
+  // The last message may take the bytes past their limit, or a large one would never go.
+  Amount limit;
+
+  // What the response still holds. A message that does not fit goes only into an empty one.
+  int64_t room_bytes;
+  bool response_is_empty;
+};
+
+// One delivery of one message, as its ack id names it.
+struct DeliveryRef {
+  Offset offset;
+  uint32_t size;
+  uint32_t epoch;
+  uint32_t generation;
+};
+
+// Messages that were leased together.
+struct Leased {
+  struct Run {
+    std::shared_ptr<const Record> record;
+    Offset first;
+    Offset end;
+  };
+
+  uint32_t partition = 0;
+  uint64_t first_message_id = 0;
+  uint32_t epoch = 0;
+  uint32_t generation = 0;  // Tells this delivery from earlier ones of the same message.
+  std::vector<Run> runs;
+  Amount total;
+
+  // Calls visit(record, delivery) for each message.
+  template <typename Visitor>
+  void ForEach(Visitor visit) const {
+    for (const Run& run : runs) {
+      for (Offset offset = run.first; offset < run.end; ++offset) {
+        const auto size = static_cast<uint32_t>(run.record->Message(offset).size());
+        visit(*run.record, DeliveryRef{offset, size, epoch, generation});
+      }
+    }
+  }
+};
+
+struct FetchResult {
+  Leased leased;
+  bool response_is_full = false;
+
+  // What is left. After a 0, the listener hears when there is more.
+  int64_t available = 0;
+};
+
+struct Backlog {
+  Amount unacked;
+  std::optional<absl::Time> oldest;
+
+  bool operator==(const Backlog&) const = default;
+};
+
+// Called on the shard's loop.
+class ShardListener {
+ public:
+  virtual ~ShardListener() = default;
+
+  virtual void OnAvailable(CursorId subscription, uint32_t partition, int64_t messages) = 0;
+  virtual void OnCredit(CursorId subscription, Credits credits) = 0;
+  virtual void OnDeleted(CursorId subscription) = 0;
+};
+
+}  // namespace tidings

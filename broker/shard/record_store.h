@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "broker/partition/archive.h"
+#include "broker/runtime/executor.h"
+#include "broker/shard/record_cache.h"
+#include "broker/storage/volume.h"
+
+namespace tidings {
+
+// Where a shard finds its records: in memory, or by a read that does not hold up its loop.
+// Not thread-safe: the shard's loop owns it, and replies come there.
+class RecordStore {
+ public:
+  // When the messages from `first` to before `end` were published.
+  struct Stamp {
+    Offset first = 0;
+    Offset end = 0;
+    absl::Time time;
+  };
+
+  // `reader` may block on the disk.
+  RecordStore(GroupId shard, Executor& loop, Executor& reader, Volume& volume, size_t cache_bytes)
+      : shard_(shard), loop_(loop), reader_(reader), volume_(volume), cache_(cache_bytes) {}
+
+  void Add(TopicId topic, stored::Record row, Payload payload);
+
+  const RecordCache& cache() const { return cache_; }
+
+  // Brings the record with `offset` into the cache, and the next ones that have messages which
+  // `acked` lacks, until about `messages` are there.
+  void Load(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done);
+
+  // May reply inside the call.
+  void FindStamp(TopicId topic, Offset offset, Reply<Stamp> reply);
+
+  // The records added since the last call. They can still be found until Saved.
+  std::shared_ptr<const NewRecords> TakeUnsaved();
+  void Saved() { saving_ = nullptr; }
+
+ private:
+  // The rows from that of `offset` on, if it is not in the index yet.
+  absl::Span<const stored::Record> FindUnsaved(TopicId topic, Offset offset) const;
+
+  const GroupId shard_;
+  Executor& loop_;
+  Executor& reader_;
+  Volume& volume_;
+  RecordCache cache_;
+  NewRecords unsaved_;
+  std::shared_ptr<const NewRecords> saving_;
+};
+
+}  // namespace tidings
