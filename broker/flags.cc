@@ -18,7 +18,8 @@ void AddAddress(CLI::App& app, const std::string& flag, HostPort& address,
          flag,
          [flag, &address](const std::string& text) {
            const absl::StatusOr<HostPort> parsed = HostPort::Parse(text);
-           if (!parsed.ok()) throw CLI::ValidationError(flag, std::string(parsed.status().message()));
+           if (!parsed.ok())
+             throw CLI::ValidationError(flag, std::string(parsed.status().message()));
            address = *parsed;
          },
          help)
@@ -27,9 +28,10 @@ void AddAddress(CLI::App& app, const std::string& flag, HostPort& address,
 }
 
 std::string RegionError(const std::string& region) {
-  const bool valid = !region.empty() && region.size() <= 63 && std::ranges::all_of(region, [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-  });
+  const bool valid =
+      !region.empty() && region.size() <= 63 && std::ranges::all_of(region, [](char c) {
+        return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+      });
   return valid ? "" : "it must be 1 to 63 letters, digits, '-', '_' or '.'";
 }
 
@@ -75,7 +77,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
          "--log-level",
          [](const std::string& level) {
            const absl::Status status = SetLogLevel(level);
-           if (!status.ok()) throw CLI::ValidationError("--log-level", std::string(status.message()));
+           if (!status.ok())
+             throw CLI::ValidationError("--log-level", std::string(status.message()));
          },
          "debug, info, warning or error")
       ->default_str("info");

@@ -24,8 +24,8 @@ class Call {
   virtual void Finish(absl::StatusOr<std::string> response) = 0;
 };
 
-// Returns an error to refuse the call, or else OK and finishes it, now or later. The encoded request
-// is valid until it returns. It never blocks.
+// Returns an error to refuse the call, or else OK and finishes it, now or later. The encoded
+// request is valid until it returns. It never blocks.
 using Handler = std::function<absl::Status(absl::string_view request, Call& call)>;
 
 // By full name, such as google.pubsub.v1.Publisher/Publish.

@@ -17,7 +17,8 @@ Reply<ResourcePtr> FinishWithResource(Call& call) {
 }
 
 Reply<ResourcePtr> FinishWithStatus(Call& call) {
-  return [&call](const absl::StatusOr<ResourcePtr>& changed) { FinishEmpty(call)(changed.status()); };
+  return
+      [&call](const absl::StatusOr<ResourcePtr>& changed) { FinishEmpty(call)(changed.status()); };
 }
 
 // A name in the project of `beside`, for a request that left the choice to the server.

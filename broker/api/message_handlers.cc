@@ -86,8 +86,9 @@ absl::Status Acknowledge(Node& node, const pubsub::AcknowledgeRequest& request, 
   RETURN_IF_ERROR(CheckAcknowledge(request));
   ASSIGN_OR_RETURN(const ResourcePtr subscription,
                    node.directory().Find(kSubscription, request.subscription()));
-  ASSIGN_OR_RETURN(DeliveryRefs deliveries,
-                   AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
+  ASSIGN_OR_RETURN(
+      DeliveryRefs deliveries,
+      AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
   node.deliveries().Ack(*subscription, std::move(deliveries), FinishEmpty(call));
   return absl::OkStatus();
 }
@@ -97,8 +98,9 @@ absl::Status ModifyAckDeadline(Node& node, const pubsub::ModifyAckDeadlineReques
   RETURN_IF_ERROR(CheckModifyAckDeadline(request));
   ASSIGN_OR_RETURN(const ResourcePtr subscription,
                    node.directory().Find(kSubscription, request.subscription()));
-  ASSIGN_OR_RETURN(DeliveryRefs deliveries,
-                   AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
+  ASSIGN_OR_RETURN(
+      DeliveryRefs deliveries,
+      AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
   node.deliveries().ModifyLeases(*subscription, std::move(deliveries),
                                  absl::Seconds(request.ack_deadline_seconds()), FinishEmpty(call));
   return absl::OkStatus();

@@ -62,8 +62,8 @@ class StreamingPull final : public StreamHandler,
   }
 
   bool Deliver(const std::vector<Leased>& messages) override {
-    std::string response =
-        WithProperties(EncodeReceivedMessages(node_.cluster_id(), attachment_.subscription, messages));
+    std::string response = WithProperties(
+        EncodeReceivedMessages(node_.cluster_id(), attachment_.subscription, messages));
     std::lock_guard lock(mutex_);
     return Write(Response::kMessages, std::move(response));
   }
@@ -85,7 +85,8 @@ class StreamingPull final : public StreamHandler,
     RETURN_IF_ERROR(CheckLaterStreamRequest(request, NameOf(*subscription_)));
     RETURN_IF_ERROR(ApplyAcks(request, join));
     if (request.stream_ack_deadline_seconds() != 0) {
-      node_.deliveries().SetLease(attachment_, absl::Seconds(request.stream_ack_deadline_seconds()));
+      node_.deliveries().SetLease(attachment_,
+                                  absl::Seconds(request.stream_ack_deadline_seconds()));
     }
     if (wants_keep_alive_ && request.ack_ids().empty() &&
         request.modify_deadline_ack_ids().empty()) {

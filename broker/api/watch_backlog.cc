@@ -17,7 +17,9 @@ class WatchBacklog final : public StreamHandler,
   void OnWritten() override { board_.Resume(shared_from_this()); }
   void OnEnded() override { board_.Unwatch(shared_from_this()); }
 
-  void Send(const v1::BacklogUpdate& update) override { stream_->Write(update.SerializeAsString()); }
+  void Send(const v1::BacklogUpdate& update) override {
+    stream_->Write(update.SerializeAsString());
+  }
   void Close(const absl::Status& status) override { stream_->Finish(status); }
 
  private:

@@ -29,7 +29,9 @@ absl::Status CheckCount(const PlanContext& context, ResourceKind kind, size_t co
                         absl::string_view owner) {
   const size_t limit = context.settings.resource_limit / (kind == kSnapshot ? 2 : 1);
   if (count < limit) return absl::OkStatus();
-  const char* plural = kind == kTopic ? "topics" : kind == kSnapshot ? "snapshots" : "subscriptions";
+  const char* plural = kind == kTopic      ? "topics"
+                       : kind == kSnapshot ? "snapshots"
+                                           : "subscriptions";
   return absl::ResourceExhaustedError(
       absl::StrCat(Quote(owner), " has its limit of ", limit, " ", plural,
                    "; delete some, or raise the broker's --resource-limit"));
@@ -76,8 +78,8 @@ void PutSubscription(const PlanContext& context, pubsub::Subscription subscripti
 
 absl::Status UseSeekId(const std::string& id, stored::Resource& subscription) {
   if (id.empty() || id.size() > kMaxSeekIdBytes) {
-    return absl::InvalidArgumentError(absl::StrCat("id is ", id.size(),
-                                                   " bytes; it must be from 1 to ", kMaxSeekIdBytes));
+    return absl::InvalidArgumentError(
+        absl::StrCat("id is ", id.size(), " bytes; it must be from 1 to ", kMaxSeekIdBytes));
   }
   if (std::ranges::count(subscription.seek_ids(), id) > 0) {
     return absl::AlreadyExistsError("the id has been used");
@@ -129,8 +131,9 @@ Plan PlanCreateSubscription(const PlanContext& context, const pubsub::Subscripti
 
 Plan PlanUpdateSubscription(const PlanContext& context,
                             const pubsub::UpdateSubscriptionRequest& request) {
-  ASSIGN_OR_RETURN(const ResourcePtr current, context.directory.Resolve(kSubscription, "subscription.name",
-                                                    request.subscription().name()));
+  ASSIGN_OR_RETURN(
+      const ResourcePtr current,
+      context.directory.Resolve(kSubscription, "subscription.name", request.subscription().name()));
   ASSIGN_OR_RETURN(pubsub::Subscription subscription,
                    UpdatedSubscription(current->subscription(), request));
   if (current->subscription().has_topic_message_retention_duration()) {
@@ -176,8 +179,8 @@ Plan PlanCreateSnapshot(const PlanContext& context, const pubsub::CreateSnapshot
 }
 
 Plan PlanUpdateSnapshot(const PlanContext& context, const pubsub::UpdateSnapshotRequest& request) {
-  ASSIGN_OR_RETURN(const ResourcePtr current,
-                   context.directory.Resolve(kSnapshot, "snapshot.name", request.snapshot().name()));
+  ASSIGN_OR_RETURN(const ResourcePtr current, context.directory.Resolve(kSnapshot, "snapshot.name",
+                                                                        request.snapshot().name()));
   stored::Change change = Update(*current);
   ASSIGN_OR_RETURN(*change.mutable_resource()->mutable_snapshot(),
                    UpdatedSnapshot(current->snapshot(), request));
@@ -197,18 +200,19 @@ Plan PlanSeek(const PlanContext& context, const pubsub::SeekRequest& request,
   seek.set_subscription(subscription->id());
   if (request.has_time()) {
     // A future time means now, so a seek that resumes after a crash purges nothing newer.
-    const absl::Time time = absl::UnixEpoch() +
-                            absl::Ceil(FromProto(request.time()) - absl::UnixEpoch(),
-                                       absl::Microseconds(1));
+    const absl::Time time =
+        absl::UnixEpoch() +
+        absl::Ceil(FromProto(request.time()) - absl::UnixEpoch(), absl::Microseconds(1));
     seek.set_micros(absl::ToUnixMicros(std::min(time, context.now)));
     return change;
   }
-  ASSIGN_OR_RETURN(const ResourcePtr snapshot, context.directory.Find(kSnapshot, request.snapshot()));
+  ASSIGN_OR_RETURN(const ResourcePtr snapshot,
+                   context.directory.Find(kSnapshot, request.snapshot()));
   if (TopicOf(*snapshot) != TopicOf(*subscription)) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "snapshot ", Quote(request.snapshot()), " is of topic ", Quote(snapshot->snapshot().topic()),
-        ", but the subscription is on another, ", Quote(subscription->subscription().topic()),
-        "; seek to a snapshot of its own topic"));
+        "snapshot ", Quote(request.snapshot()), " is of topic ",
+        Quote(snapshot->snapshot().topic()), ", but the subscription is on another, ",
+        Quote(subscription->subscription().topic()), "; seek to a snapshot of its own topic"));
   }
   seek.set_snapshot(snapshot->id());
   return change;

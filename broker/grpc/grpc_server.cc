@@ -95,8 +95,9 @@ class OtherMethods final : public grpc::CallbackGenericService {
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
     auto* refusal = new Refusal;
-    refusal->Finish({grpc::StatusCode::UNIMPLEMENTED,
-                     absl::StrCat("Tidings does not support the method ", Quote(context->method()))});
+    refusal->Finish(
+        {grpc::StatusCode::UNIMPLEMENTED,
+         absl::StrCat("Tidings does not support the method ", Quote(context->method()))});
     return refusal;
   }
 };
@@ -159,7 +160,8 @@ class Server final : public GrpcServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const HostPort& address, const Api& api) {
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const HostPort& address,
+                                                              const Api& api) {
   auto server = std::make_unique<Server>();
   if (absl::Status status = server->Listen(address, api); !status.ok()) return status;
   return server;

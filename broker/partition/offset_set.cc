@@ -91,8 +91,9 @@ void OffsetSet::IntersectWith(const OffsetSet& other) {
   Chunks shared;
   for (const auto& [number, chunk] : low.chunks_) {
     const auto match = high.chunks_.find(number);
-    std::shared_ptr<Roaring> common = Common(chunk, StartOf(number), high.floor_,
-                                             match == high.chunks_.end() ? nullptr : &*match->second);
+    std::shared_ptr<Roaring> common =
+        Common(chunk, StartOf(number), high.floor_,
+               match == high.chunks_.end() ? nullptr : &*match->second);
     if (!common->isEmpty()) shared.emplace(number, std::move(common));
   }
   floor_ = low.floor_;

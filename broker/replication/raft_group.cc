@@ -20,7 +20,8 @@ stored::GroupState NewGroup(uint64_t member) {
 
 absl::Status RaftGroup::Recover(Volume& volume, const RecoveredLog& log) {
   const uint64_t member = volume.identity().member_id();
-  ASSIGN_OR_RETURN(const bool found, volume.database().Get(Key(Table::kGroups, {Raw(id_)}), state_));
+  ASSIGN_OR_RETURN(const bool found,
+                   volume.database().Get(Key(Table::kGroups, {Raw(id_)}), state_));
   if (!found) state_ = NewGroup(member);
   for (const StoredFrame& stored : log.frames) {
     if (stored.frame.group == id_) RETURN_IF_ERROR(Replay(stored));

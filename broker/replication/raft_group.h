@@ -33,7 +33,8 @@ class RaftGroup {
   // log holds beyond it. Call it before the executor runs.
   absl::Status Recover(Volume& volume, const RecoveredLog& log);
 
-  // `reply`, unless null, gets the state machine's result once the entry is committed, and so durable.
+  // `reply`, unless null, gets the state machine's result once the entry is committed, and so
+  // durable.
   void Propose(Payload entry, Reply<uint64_t> reply);
 
   Checkpoint Capture();

@@ -23,9 +23,9 @@ constexpr size_t kMaxTextLength = 48;
 absl::string_view AckIdCodec::Encode(const AckId& id) {
   std::array<uint8_t, 64> bytes{kVersion};
   uint8_t* end = bytes.data() + 1;
-  for (const uint64_t field : std::array<uint64_t, 6>{Raw(id.subscription), id.partition,
-                                                      id.delivery.offset, id.delivery.size,
-                                                      id.delivery.epoch, id.delivery.generation}) {
+  for (const uint64_t field :
+       std::array<uint64_t, 6>{Raw(id.subscription), id.partition, id.delivery.offset,
+                               id.delivery.size, id.delivery.epoch, id.delivery.generation}) {
     end = CodedOutputStream::WriteVarint64ToArray(field, end);
   }
   const auto written = [&] {
@@ -46,13 +46,12 @@ std::optional<AckId> AckIdCodec::Decode(absl::string_view text) {
   uint64_t subscription = 0;
   uint32_t version = 0;
   uint32_t checksum = 0;
-  const bool whole = input.ReadVarint32(&version) && version == kVersion &&
-                     input.ReadVarint64(&subscription) && input.ReadVarint32(&id.partition) &&
-                     input.ReadVarint64(&id.delivery.offset) &&
-                     input.ReadVarint32(&id.delivery.size) &&
-                     input.ReadVarint32(&id.delivery.epoch) &&
-                     input.ReadVarint32(&id.delivery.generation) &&
-                     input.ReadLittleEndian32(&checksum) && input.ExpectAtEnd();
+  const bool whole =
+      input.ReadVarint32(&version) && version == kVersion && input.ReadVarint64(&subscription) &&
+      input.ReadVarint32(&id.partition) && input.ReadVarint64(&id.delivery.offset) &&
+      input.ReadVarint32(&id.delivery.size) && input.ReadVarint32(&id.delivery.epoch) &&
+      input.ReadVarint32(&id.delivery.generation) && input.ReadLittleEndian32(&checksum) &&
+      input.ExpectAtEnd();
   if (!whole || checksum != Checksum({buffer_.data(), buffer_.size() - sizeof checksum})) {
     return std::nullopt;
   }

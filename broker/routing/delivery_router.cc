@@ -28,11 +28,10 @@ void Scatter(const Shards& shards, const stored::Resource& subscription, Deliver
   Join join(std::move(done));
   for (size_t partition = 0; partition < deliveries.size(); ++partition) {
     if (deliveries[partition].empty()) continue;
-    shards.Run(ShardOf(subscription, partition),
-               [work, feed = FeedOf(subscription), part = std::move(deliveries[partition]),
-                done = join.Add()](Shard& shard) mutable {
-                 work(shard, feed, part, std::move(done));
-               });
+    shards.Run(
+        ShardOf(subscription, partition),
+        [work, feed = FeedOf(subscription), part = std::move(deliveries[partition]),
+         done = join.Add()](Shard& shard) mutable { work(shard, feed, part, std::move(done)); });
   }
 }
 
@@ -64,9 +63,8 @@ class DeliveryRouter::RoutedSource final : public PartitionSource {
 
   void GiveBack(const Leased& leased) override {
     DeliveryRefs deliveries(leased.partition + 1);
-    leased.ForEach([&](const Record&, const DeliveryRef& delivery) {
-      deliveries.back().push_back(delivery);
-    });
+    leased.ForEach(
+        [&](const Record&, const DeliveryRef& delivery) { deliveries.back().push_back(delivery); });
     router_.ModifyLeases(*subscription_, std::move(deliveries), absl::ZeroDuration(),
                          [](const absl::Status&) {});
   }
@@ -106,10 +104,9 @@ void DeliveryRouter::Attach(Attachment attachment, ResourcePtr subscription,
     if (!desk.closed.ok()) return receiver->Close(desk.closed);
     Desk::Entry& entry = desk.entries[attachment.subscription];
     if (!entry.dispatcher) {
-      entry = {subscription,
-               std::make_shared<Dispatcher>(*desk.loop,
-                                            std::make_unique<RoutedSource>(*this, subscription),
-                                            subscription->placement().shards_size())};
+      entry = {subscription, std::make_shared<Dispatcher>(
+                                 *desk.loop, std::make_unique<RoutedSource>(*this, subscription),
+                                 subscription->placement().shards_size())};
     }
     entry.dispatcher->Attach(attachment.receiver, receiver, options);
   });

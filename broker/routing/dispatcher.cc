@@ -107,8 +107,9 @@ bool Dispatcher::FetchMore() {
   // An even share with the others that are ready, rounded up.
   const auto others = static_cast<int64_t>(ready_.size());
   const int64_t share = (taken.messages + available + others) / (others + 1);
-  const Amount limit{std::min(slot.credit.messages, std::min(share, kResponseMessages) - taken.messages),
-                     slot.credit.bytes};
+  const Amount limit{
+      std::min(slot.credit.messages, std::min(share, kResponseMessages) - taken.messages),
+      slot.credit.bytes};
   if (limit.messages <= 0 || limit.bytes <= 0) return false;
 
   uint32_t partition = 0;
@@ -116,15 +117,16 @@ bool Dispatcher::FetchMore() {
     partition = std::exchange(next_partition_, (next_partition_ + 1) % available_.size());
   } while (available_[partition] == 0);
   fetching_ = true;
-  source_->Fetch(partition,
-                 {.receiver = response_->receiver,
-                  .lease = slot.lease,
-                  .limit = limit,
-                  .room_bytes = kResponseBytes - taken.bytes - taken.messages * kDeliveryOverheadBytes,
-                  .response_is_empty = taken.messages == 0},
-                 [self = shared_from_this(), partition](absl::StatusOr<FetchResult> result) {
-                   self->OnFetched(partition, std::move(result));
-                 });
+  source_->Fetch(
+      partition,
+      {.receiver = response_->receiver,
+       .lease = slot.lease,
+       .limit = limit,
+       .room_bytes = kResponseBytes - taken.bytes - taken.messages * kDeliveryOverheadBytes,
+       .response_is_empty = taken.messages == 0},
+      [self = shared_from_this(), partition](absl::StatusOr<FetchResult> result) {
+        self->OnFetched(partition, std::move(result));
+      });
   return true;
 }
 

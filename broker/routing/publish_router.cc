@@ -34,16 +34,18 @@ void PublishRouter::Publish(const stored::Resource& topic,
   const size_t cost = entry->size() + kRequestOverheadBytes;
   unconfirmed_bytes_ += cost;
   const uint64_t stripe =
-      published_bytes_[topic.id() % published_bytes_.size()].fetch_add(entry->size()) / kStripeBytes;
+      published_bytes_[topic.id() % published_bytes_.size()].fetch_add(entry->size()) /
+      kStripeBytes;
   const auto& placement = topic.placement().shards();
-  shards_.Run(GroupId{placement[static_cast<int>(stripe % placement.size())]},
-              [this, cost, entry = std::move(entry), reply = std::move(reply)](Shard& shard) mutable {
-                shard.Publish(std::move(entry),
-                              [this, cost, reply = std::move(reply)](auto first_id) mutable {
-                                unconfirmed_bytes_ -= cost;
-                                reply(std::move(first_id));
-                              });
-              });
+  shards_.Run(
+      GroupId{placement[static_cast<int>(stripe % placement.size())]},
+      [this, cost, entry = std::move(entry), reply = std::move(reply)](Shard& shard) mutable {
+        shard.Publish(std::move(entry),
+                      [this, cost, reply = std::move(reply)](auto first_id) mutable {
+                        unconfirmed_bytes_ -= cost;
+                        reply(std::move(first_id));
+                      });
+      });
 }
 
 }  // namespace tidings

@@ -17,7 +17,8 @@ void RecordCache::Add(TopicId topic, absl::Span<const std::shared_ptr<const Reco
 
 std::shared_ptr<const Record> RecordCache::Find(TopicId topic, Offset offset) const {
   const auto it = records_.upper_bound({topic, offset});
-  if (it == records_.end() || it->first.first != topic || !it->second->Holds(offset)) return nullptr;
+  if (it == records_.end() || it->first.first != topic || !it->second->Holds(offset))
+    return nullptr;
   return it->second;
 }
 

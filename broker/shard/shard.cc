@@ -143,12 +143,14 @@ void Shard::AfterApplying() {
     unsaved_.insert(topic);
   }
   just_changed_.clear();
-  std::erase_if(seek_waiters_, [this](auto& waiter) {
-    const FeedKey key = waiter.first;
-    if (partitions_.at(key.topic).cursors.at(key.subscription).is_seeking()) return false;
-    waiter.second(absl::OkStatus());
-    return true;
-  });
+  for (auto waiter = seek_waiters_.begin(); waiter != seek_waiters_.end();) {
+    const FeedKey key = waiter->first;
+    if (partitions_.at(key.topic).cursors.at(key.subscription).is_seeking()) {
+      ++waiter;
+    } else {
+      seek_waiters_.extract(waiter++).mapped()(absl::OkStatus());
+    }
+  }
 }
 
 CapturedState Shard::Capture() {

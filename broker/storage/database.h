@@ -23,12 +23,12 @@ namespace tidings {
 enum class Table : char {
   kIdentity = 'i',
   kReplayStart = 'l',
-  kGroups = 'g',            // group
-  kCatalog = 'c',           // id
-  kPartitions = 'p',        // shard, topic[, cursor[, chunk]]
-  kRecords = 'r',           // shard, topic, last offset
-  kSegmentRecords = 's',    // segment, position
-  kSegmentUsage = 'u',      // segment
+  kGroups = 'g',          // group
+  kCatalog = 'c',         // id
+  kPartitions = 'p',      // shard, topic[, cursor[, chunk]]
+  kRecords = 'r',         // shard, topic, last offset
+  kSegmentRecords = 's',  // segment, position
+  kSegmentUsage = 'u',    // segment
 };
 
 // Keys sort by table, then by each number in turn.

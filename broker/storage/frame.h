@@ -48,8 +48,8 @@ struct FrameHeader {
   GroupId group;
   FrameKind kind;
 
-  // The checksum covers `salt`, a secret of the volume, and `at`. So neither a message that imitates
-  // a frame nor a frame in the wrong place passes for one.
+  // The checksum covers `salt`, a secret of the volume, and `at`. So neither a message that
+  // imitates a frame nor a frame in the wrong place passes for one.
   static FrameHeader For(const Frame& frame, uint64_t salt, LogPosition at, uint32_t synced_length);
 
   // The header at the start of `bytes`, if it is whole and sound.

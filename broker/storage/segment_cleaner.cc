@@ -76,8 +76,9 @@ absl::Status SegmentCleaner::StartMove(uint64_t segment) {
       unreadable_.insert(segment);
       return absl::OkStatus();
     }
-    frames.push_back(
-        {.kind = FrameKind::kMovedRecord, .group = partition.shard, .payload = *std::move(payload)});
+    frames.push_back({.kind = FrameKind::kMovedRecord,
+                      .group = partition.shard,
+                      .payload = *std::move(payload)});
   }
   moving_ = true;
   log_.Append(std::move(frames), executor_,

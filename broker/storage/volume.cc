@@ -42,7 +42,8 @@ absl::StatusOr<std::unique_ptr<Volume>> Volume::Open(Disk& disk, const Options& 
 Volume::Volume(Disk& disk, const Options& options)
     : disk_(disk),
       path_(options.path),
-      segments_{.disk = &disk, .folder = path_ + "/segments", .target_bytes = options.segment_bytes} {}
+      segments_{
+          .disk = &disk, .folder = path_ + "/segments", .target_bytes = options.segment_bytes} {}
 
 Volume::~Volume() {
   database_.reset();
@@ -82,8 +83,8 @@ absl::Status Volume::Create(uint32_t shards) {
   RETURN_IF_ERROR(database_->Write(batch));
 
   const std::string draft = path_ + "/FORMAT.new";
-  RETURN_IF_ERROR(FromDisk(
-      rocksdb::WriteStringToFile(&disk_, absl::StrCat(kFormat, "\n"), draft, /*should_sync=*/true)));
+  RETURN_IF_ERROR(FromDisk(rocksdb::WriteStringToFile(&disk_, absl::StrCat(kFormat, "\n"), draft,
+                                                      /*should_sync=*/true)));
   RETURN_IF_ERROR(SyncFolder(disk_, path_));
   RETURN_IF_ERROR(FromDisk(disk_.RenameFile(draft, path_ + "/FORMAT")));
   return SyncFolder(disk_, path_);
@@ -93,9 +94,9 @@ absl::Status Volume::Load() {
   std::string contents;
   RETURN_IF_ERROR(FromDisk(rocksdb::ReadFileToString(&disk_, path_ + "/FORMAT", &contents)));
   if (const absl::string_view format = absl::StripAsciiWhitespace(contents); format != kFormat) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(path_, "/FORMAT names the unknown format version ", Quote(format),
-                     ", and this broker reads ", Quote(kFormat), "; run the release that wrote it"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        path_, "/FORMAT names the unknown format version ", Quote(format),
+        ", and this broker reads ", Quote(kFormat), "; run the release that wrote it"));
   }
   ASSIGN_OR_RETURN(database_, Database::Open(disk_, path_ + "/index", /*create=*/false));
   ASSIGN_OR_RETURN(const bool found, database_->Get(Key(Table::kIdentity), identity_));
