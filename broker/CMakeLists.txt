@@ -11,6 +11,9 @@ add_subdirectory(metrics)
 add_subdirectory(node)
 add_subdirectory(api)
 add_subdirectory(grpc)
+if(BUILD_TESTING)
+  add_subdirectory(simulation)
+endif()
 
 tidings_program(tidings-broker
   SOURCES flags.cc main.cc

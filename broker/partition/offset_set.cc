@@ -16,13 +16,16 @@ Offset StartOf(uint64_t number) { return number * kChunkSize; }
 // The first place at or after `from` that the chunk lacks, or kChunkSize.
 uint64_t FirstAbsent(const Roaring& chunk, uint64_t from) {
   if (!chunk.contains(from)) return from;
-  uint64_t present_to = from + 1;
+  // By rank, because containsRange in CRoaring 0.2 reads out of bounds past the last container.
+  const uint64_t rank = chunk.rank(from);
+  const auto has_all_to = [&](uint64_t last) { return chunk.rank(last) - rank == last - from; };
+  uint64_t last = from;
   uint64_t step = 1;
-  for (; chunk.containsRange(present_to, present_to + step); step *= 2) present_to += step;
+  for (; has_all_to(last + step); step *= 2) last += step;
   while ((step /= 2) > 0) {
-    if (chunk.containsRange(present_to, present_to + step)) present_to += step;
+    if (has_all_to(last + step)) last += step;
   }
-  return present_to;
+  return last + 1;
 }
 
 // The part of `chunk` below `floor`, with whatever `other` shares above it.

@@ -1,0 +1,205 @@
+#include "broker/simulation/client.h"
+
+#include <algorithm>
+
+#include "common/check.h"
+#include "common/proto_time.h"
+#include "common/status_macros.h"
+#include "google/protobuf/empty.pb.h"
+#include "google/protobuf/text_format.h"
+
+namespace tidings {
+namespace {
+
+using google::protobuf::Empty;
+
+const std::string kPublisher = "google.pubsub.v1.Publisher/";
+const std::string kSubscriber = "google.pubsub.v1.Subscriber/";
+
+std::string TopicName(const std::string& id) { return "projects/shop/topics/" + id; }
+std::string SubscriptionName(const std::string& id) { return "projects/shop/subscriptions/" + id; }
+std::string SnapshotName(const std::string& id) { return "projects/shop/snapshots/" + id; }
+
+template <typename Request>
+Request OnSubscription(const std::string& id) {
+  Request request;
+  request.set_subscription(SubscriptionName(id));
+  return request;
+}
+
+template <typename Request>
+Request OnSnapshot(const std::string& id) {
+  Request request;
+  request.set_snapshot(SnapshotName(id));
+  return request;
+}
+
+template <typename Request>
+Request OnMessages(const std::string& subscription, const Received& messages) {
+  auto request = OnSubscription<Request>(subscription);
+  for (const pubsub::ReceivedMessage& message : messages) request.add_ack_ids(message.ack_id());
+  return request;
+}
+
+}  // namespace
+
+template <typename Response>
+void Client::Send(const std::string& method, const google::protobuf::MessageLite& request,
+                  Reply<Response> reply) {
+  broker_.Send(method, request, [reply = std::move(reply)](const auto& wire) mutable {
+    if (!wire.ok()) return reply(wire.status());
+    Response response;
+    CHECK(response.ParseFromString(*wire));
+    reply(std::move(response));
+  });
+}
+
+template <typename Result, typename Start>
+absl::StatusOr<Result> Client::Await(Start start) {
+  const auto outcome = std::make_shared<std::optional<absl::StatusOr<Result>>>();
+  start([outcome](absl::StatusOr<Result> result) { *outcome = std::move(result); });
+  broker_.RunUntil([&] { return outcome->has_value(); });
+  return outcome->value_or(absl::DeadlineExceededError("the broker did not answer"));
+}
+
+absl::Status Client::CallForStatus(const std::string& method,
+                                   const google::protobuf::MessageLite& request) {
+  return Await<std::string>([&](auto reply) { broker_.Send(method, request, reply); }).status();
+}
+
+absl::Status Client::CreateTopic(const std::string& id, const std::string& settings) {
+  pubsub::Topic topic;
+  CHECK(google::protobuf::TextFormat::ParseFromString(settings, &topic));
+  topic.set_name(TopicName(id));
+  return CallForStatus(kPublisher + "CreateTopic", topic);
+}
+
+absl::Status Client::CreateSubscription(const std::string& id, const std::string& topic,
+                                        const std::string& settings) {
+  pubsub::Subscription subscription;
+  CHECK(google::protobuf::TextFormat::ParseFromString(settings, &subscription));
+  subscription.set_name(SubscriptionName(id));
+  subscription.set_topic(TopicName(topic));
+  return CallForStatus(kSubscriber + "CreateSubscription", subscription);
+}
+
+absl::Status Client::CreateSnapshot(const std::string& id, const std::string& subscription) {
+  auto request = OnSubscription<pubsub::CreateSnapshotRequest>(subscription);
+  request.set_name(SnapshotName(id));
+  return CallForStatus(kSubscriber + "CreateSnapshot", request);
+}
+
+absl::Status Client::DeleteTopic(const std::string& id) {
+  pubsub::DeleteTopicRequest request;
+  request.set_topic(TopicName(id));
+  return CallForStatus(kPublisher + "DeleteTopic", request);
+}
+
+absl::Status Client::DeleteSubscription(const std::string& id) {
+  return CallForStatus(kSubscriber + "DeleteSubscription",
+                       OnSubscription<pubsub::DeleteSubscriptionRequest>(id));
+}
+
+absl::Status Client::DeleteSnapshot(const std::string& id) {
+  return CallForStatus(kSubscriber + "DeleteSnapshot",
+                       OnSnapshot<pubsub::DeleteSnapshotRequest>(id));
+}
+
+absl::Status Client::GetSubscription(const std::string& id) {
+  return CallForStatus(kSubscriber + "GetSubscription",
+                       OnSubscription<pubsub::GetSubscriptionRequest>(id));
+}
+
+absl::Status Client::GetSnapshot(const std::string& id) {
+  return CallForStatus(kSubscriber + "GetSnapshot", OnSnapshot<pubsub::GetSnapshotRequest>(id));
+}
+
+absl::StatusOr<bool> Client::Seek(const std::string& subscription, const SeekTarget& target,
+                                  const std::string& seek_id) {
+  v1::SeekRequest request;
+  request.set_id(seek_id);
+  pubsub::SeekRequest& seek = *request.mutable_seek();
+  seek.set_subscription(SubscriptionName(subscription));
+  if (const auto* snapshot = std::get_if<std::string>(&target)) {
+    seek.set_snapshot(SnapshotName(*snapshot));
+  } else {
+    *seek.mutable_time() = ToProto(std::get<absl::Time>(target));
+  }
+  ASSIGN_OR_RETURN(const v1::SeekResponse response, Await<v1::SeekResponse>([&](auto reply) {
+                     Send<v1::SeekResponse>("tidings.v1.Admin/Seek", request, reply);
+                   }));
+  return response.performed();
+}
+
+void Client::Publish(const std::string& topic, const std::vector<std::string>& messages,
+                     Reply<pubsub::PublishResponse> reply) {
+  pubsub::PublishRequest request;
+  request.set_topic(TopicName(topic));
+  for (const std::string& data : messages) request.add_messages()->set_data(data);
+  Send(kPublisher + "Publish", request, std::move(reply));
+}
+
+absl::Status Client::Publish(const std::string& topic, const std::vector<std::string>& messages) {
+  return Await<pubsub::PublishResponse>([&](auto reply) { Publish(topic, messages, reply); })
+      .status();
+}
+
+void Client::Pull(const std::string& subscription, int most, Reply<Received> reply) {
+  auto request = OnSubscription<pubsub::PullRequest>(subscription);
+  request.set_max_messages(most);
+  Send<pubsub::PullResponse>(
+      kSubscriber + "Pull", request, [reply = std::move(reply)](const auto& response) mutable {
+        if (!response.ok()) return reply(response.status());
+        reply(Received(response->received_messages().begin(), response->received_messages().end()));
+      });
+}
+
+absl::StatusOr<Received> Client::PullAll(const std::string& subscription) {
+  for (Received all;;) {
+    ASSIGN_OR_RETURN(const Received more,
+                     Await<Received>([&](auto reply) { Pull(subscription, 1000, reply); }));
+    if (more.empty()) return all;
+    all.insert(all.end(), more.begin(), more.end());
+  }
+}
+
+void Client::Ack(const std::string& subscription, const Received& messages, Done done) {
+  Send<Empty>(kSubscriber + "Acknowledge",
+              OnMessages<pubsub::AcknowledgeRequest>(subscription, messages),
+              [done = std::move(done)](const auto& response) mutable { done(response.status()); });
+}
+
+absl::Status Client::Ack(const std::string& subscription, const Received& messages) {
+  return CallForStatus(kSubscriber + "Acknowledge",
+                       OnMessages<pubsub::AcknowledgeRequest>(subscription, messages));
+}
+
+absl::Status Client::SetDeadline(const std::string& subscription, const Received& messages,
+                                 int seconds) {
+  auto request = OnMessages<pubsub::ModifyAckDeadlineRequest>(subscription, messages);
+  request.set_ack_deadline_seconds(seconds);
+  return CallForStatus(kSubscriber + "ModifyAckDeadline", request);
+}
+
+std::optional<v1::RegionBacklog> Client::Backlog(const std::string& subscription) {
+  broker_.RunFor(absl::Milliseconds(300));
+  const absl::StatusOr<v1::BacklogUpdate> all =
+      Await<v1::BacklogUpdate>([&](auto reply) { broker_.ReadBacklogs(reply); });
+  for (const v1::SubscriptionBacklog& backlog : all.value().changed()) {
+    if (backlog.subscription() == SubscriptionName(subscription) && !backlog.regions().empty()) {
+      return backlog.regions(0);
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> DataOf(const Received& messages) {
+  std::vector<std::string> data;
+  for (const pubsub::ReceivedMessage& received : messages) {
+    data.push_back(received.message().data());
+  }
+  std::ranges::sort(data);
+  return data;
+}
+
+}  // namespace tidings
