@@ -99,6 +99,26 @@ TEST_P(PowerLoss, AtAnyChangeToTheDiskBreaksNoPromise) {
   EXPECT_GT(run.deleted_segments(), 0);
 }
 
+TEST(PowerLossCheck, CatchesADiskThatHasGoneBackInTime) {
+  SimulatedBroker broker({});
+  Promises promises;
+  ASSERT_EQ(broker.Start(), absl::OkStatus());
+  ASSERT_EQ(Workload(0, promises).Run(broker), absl::OkStatus());
+  const DiskImage earlier = broker.disk().image().AfterKill();
+
+  const auto& [id, holder] = *std::ranges::find_if(promises.holders, [](const auto& item) {
+    return item.second.exists == Promises::Truth::kYes;
+  });
+  ASSERT_EQ(Client(broker).Publish(holder.topic, {"recent"}), absl::OkStatus());
+  promises.holders.at(id).has["recent"] = Promises::Truth::kYes;
+  promises.confirmed_ids["recent"] = "";
+
+  SimulatedBroker restored({.now = broker.scheduler().now(), .image = earlier});
+  ASSERT_EQ(restored.Start(), absl::OkStatus());
+  Client client(restored);
+  EXPECT_THAT(promises.Check(client).ToString(), HasSubstr("lost recent"));
+}
+
 TEST(PowerLossCheck, CatchesALogThatIsNotSynced) {
   PowerLossRun run(0, [syncs = 0](Operation operation, const std::string& path) mutable {
     // The first ones go through, so that there are messages to lose.

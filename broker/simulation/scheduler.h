@@ -19,6 +19,9 @@ class Scheduler {
   // Runs one task, waiting for a timer if it must. False if none is due by the uptime `limit`.
   bool Step(absl::Duration limit);
 
+  // Inside a task that waits for the disk, lets the other executors run a few of theirs.
+  void Yield();
+
   // Lets time pass as on a suspended machine: timers are late, and then run once.
   void Skip(absl::Duration duration) { uptime_ += duration; }
   void MoveWallClock(absl::Duration by) { started_ += by; }
@@ -40,12 +43,16 @@ class Scheduler {
     Scheduler& scheduler;
     std::deque<Task> ready;
     absl::Duration stalled_until;
+    bool running = false;
   };
 
   struct Timer {
     Queue* queue;
     Task task;
   };
+
+  // False if no task can run now.
+  bool RunOne();
 
   std::mt19937_64 random_;
   absl::Time started_;

@@ -33,7 +33,11 @@ DiskImage SimulatedBroker::EmptyImage() {
 }
 
 SimulatedBroker::SimulatedBroker(Options options)
-    : disk_(std::move(options.image), std::move(options.observer)),
+    : disk_(std::move(options.image),
+            [this, observer = std::move(options.observer)](auto operation, const auto& path) {
+              if (operation == SimulatedDisk::Operation::kSync) scheduler_.Yield();
+              return observer ? observer(operation, path) : SimulatedDisk::Outcome::kDone;
+            }),
       scheduler_(options.seed, options.now) {}
 
 SimulatedBroker::~SimulatedBroker() = default;

@@ -21,7 +21,7 @@ struct Gate {
 
   Status Pass(SimulatedDisk::Operation operation, const std::function<void()>& change) const {
     using enum SimulatedDisk::Outcome;
-    const SimulatedDisk::Outcome outcome = observer ? observer(operation, path) : kDone;
+    const SimulatedDisk::Outcome outcome = observer(operation, path);
     if (outcome == kDone) change();
     return outcome == kFailed ? Status::IOError(path, "simulated failure") : Status::OK();
   }
