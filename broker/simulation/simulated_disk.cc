@@ -32,6 +32,7 @@ class Reader final : public rocksdb::SequentialFile, public rocksdb::RandomAcces
   explicit Reader(DiskImage::FilePtr file) : file_(std::move(file)) {}
 
   Status Read(uint64_t offset, size_t count, Slice* result, char* scratch) const override {
+    if (count == 0) return Status::IOError("RocksDB's real files refuse to read nothing");
     const std::string& bytes = file_->bytes;
     *result = {scratch, offset < bytes.size() ? bytes.copy(scratch, count, offset) : 0};
     return Status::OK();

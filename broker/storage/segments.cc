@@ -48,6 +48,7 @@ SegmentReader::SegmentReader(const Segments& segments) : segments_(segments) {}
 SegmentReader::~SegmentReader() = default;
 
 absl::StatusOr<std::string> SegmentReader::ReadBytes(LogPosition at, size_t length) {
+  if (length == 0) return "";  // RocksDB reports a read of nothing as an error.
   if (!file_ || open_segment_ != at.segment) {
     file_.reset();
     RETURN_IF_ERROR(
