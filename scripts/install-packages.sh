@@ -13,13 +13,14 @@ packages_of() {
       echo ca-certificates ccache cmake g++ mold ninja-build pkg-config \
         protobuf-compiler protobuf-compiler-grpc \
         libabsl-dev libboost-dev libcivetweb-dev libcli11-dev libcpprest-dev libcurl4-openssl-dev \
-        libgmock-dev libgrpc++-dev libgtest-dev libprotobuf-dev librapidcheck-dev libroaring-dev \
-        librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev \
-        prometheus-cpp-dev zlib1g-dev {libraft-dev,libraft0}/"$BACKPORTS"
+        libgmock-dev libgrpc++-dev libgtest-dev libprotobuf-dev librapidcheck-dev libre2-dev \
+        libroaring-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev \
+        nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev {libraft-dev,libraft0}/"$BACKPORTS"
       ;;
     runtime)
-      echo libabsl20220623 libcpprest2.10 libgrpc++1.51 libprometheus-cpp-core1.0 libprotobuf32 \
-        libroaring0 librocksdb7.8 libspdlog1.10 libxxhash0 libyaml-cpp0.7 libraft0/"$BACKPORTS"
+      echo libabsl20220623 libcpprest2.10 libgrpc++1.51 libgrpc29 libprometheus-cpp-core1.0 \
+        libprotobuf32 libre2-9 libroaring0 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 \
+        libyaml-cpp0.7 libraft0/"$BACKPORTS"
       ;;
     # Debian's npm would displace a Node.js from elsewhere, which brings its own.
     node) command -v npm >/dev/null || echo npm ;;
