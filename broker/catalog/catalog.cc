@@ -19,6 +19,10 @@ std::array<std::string, 2> KeysOf(const stored::Change& change) {
   return {NameOf(change.resource()), absl::StrCat(Raw(TopicOf(change.resource())))};
 }
 
+std::string CollectionOf(const stored::Resource& resource) {
+  return CollectionOf(KindOf(resource), ProjectOf(NameOf(resource)));
+}
+
 Payload Encode(const stored::CatalogEntry& entry) {
   return std::make_shared<const std::string>(entry.SerializeAsString());
 }
@@ -60,7 +64,7 @@ void Catalog::Submit(Planner planner, Reply<ResourcePtr> reply) {
 }
 
 void Catalog::Run(Request request) {
-  const PlanContext context{directory_, settings_, loop_.Now(), last_id_ + 1};
+  const PlanContext context{directory_, creations_, settings_, loop_.Now(), last_id_ + 1};
   Plan plan = request.planner(context);
   if (!plan.ok()) return request.reply(plan.status());
   for (const std::string& key : KeysOf(*plan)) {
@@ -77,12 +81,16 @@ void Catalog::Run(Request request) {
   stored::CatalogEntry entry;
   stored::Change& change = *entry.mutable_begin() = *std::move(plan);
   change.set_id(context.id);
+  if (const stored::Resource& resource = change.resource(); resource.id() == context.id) {
+    creations_[CollectionOf(resource)].insert(NameOf(resource));
+  }
   if (change.has_partitions()) {
     change.mutable_partitions()->set_id(context.id);
     change.mutable_partitions()->set_micros(absl::ToUnixMicros(context.now));
   }
   group_.Propose(Encode(entry), [this, change](const absl::StatusOr<uint64_t>& result) {
     if (result.ok()) return;
+    EndCreation(change.resource());
     replies_.extract(change.id()).mapped()(result.status());
     Release(change);
   });
@@ -159,7 +167,15 @@ void Catalog::Release(const stored::Change& change) {
   }
 }
 
+void Catalog::EndCreation(const stored::Resource& resource) {
+  const auto names = creations_.find(CollectionOf(resource));
+  if (names == creations_.end()) return;
+  names->second.erase(NameOf(resource));
+  if (names->second.empty()) creations_.erase(names);
+}
+
 void Catalog::TakeEffect(const stored::Change& change) {
+  EndCreation(change.resource());
   const auto resource = std::make_shared<const stored::Resource>(change.resource());
   if (change.remove()) {
     directory_.Remove(*resource);

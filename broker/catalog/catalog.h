@@ -56,6 +56,7 @@ class Catalog final : private StateMachine {
   void Run(Request request);
   void Drive(uint64_t id);
   void Release(const stored::Change& change);
+  void EndCreation(const stored::Resource& resource);
   void TakeEffect(const stored::Change& change);
   void Put(const ResourcePtr& resource);
 
@@ -77,6 +78,7 @@ class Catalog final : private StateMachine {
   // A key is a name or a topic that a change has in hand, with the requests that wait for it.
   absl::flat_hash_map<std::string, std::deque<Request>> turns_;
   size_t waiting_ = 0;
+  Creations creations_;
 };
 
 }  // namespace tidings

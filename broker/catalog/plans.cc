@@ -40,7 +40,12 @@ absl::Status CheckCount(const PlanContext& context, ResourceKind kind, size_t co
 absl::Status CheckNew(const PlanContext& context, ResourceKind kind, absl::string_view name) {
   if (context.directory.Find(kind, name).ok()) return AlreadyExists(kind, name);
   const absl::string_view project = ProjectOf(name);
-  return CheckCount(context, kind, context.directory.CountInProject(kind, project), project);
+  size_t count = context.directory.CountInProject(kind, project);
+  if (const auto coming = context.creations.find(CollectionOf(kind, project));
+      coming != context.creations.end()) {
+    count += coming->second.size() - coming->second.count(name);
+  }
+  return CheckCount(context, kind, count, project);
 }
 
 stored::Change Creation(const PlanContext& context, const stored::Placement& placement) {
@@ -136,10 +141,6 @@ Plan PlanUpdateSubscription(const PlanContext& context,
       context.directory.Resolve(kSubscription, "subscription.name", request.subscription().name()));
   ASSIGN_OR_RETURN(pubsub::Subscription subscription,
                    UpdatedSubscription(current->subscription(), request));
-  if (current->subscription().has_topic_message_retention_duration()) {
-    *subscription.mutable_topic_message_retention_duration() =
-        current->subscription().topic_message_retention_duration();
-  }
   stored::Change change = Update(*current);
   PutSubscription(context, std::move(subscription), change);
   return change;

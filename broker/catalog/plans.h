@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "broker/catalog/directory.h"
@@ -21,8 +23,12 @@ struct CatalogSettings {
   size_t resource_limit = 10'000;
 };
 
+// The names of resources that are being created, by CollectionOf.
+using Creations = absl::flat_hash_map<std::string, absl::flat_hash_set<std::string>>;
+
 struct PlanContext {
   const Directory& directory;
+  const Creations& creations;
   const CatalogSettings& settings;
   absl::Time now;
   uint64_t id;  // For the change, and for a resource that it creates.
