@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
+#include "common/quote.h"
 #include "common/version.h"
 
 namespace tidings {
@@ -32,7 +33,8 @@ std::string RegionError(const std::string& region) {
       !region.empty() && region.size() <= 63 && std::ranges::all_of(region, [](char c) {
         return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
       });
-  return valid ? "" : "it must be 1 to 63 letters, digits, '-', '_' or '.'";
+  if (valid) return "";
+  return absl::StrCat(Quote(region), " must be 1 to 63 letters, digits, '-', '_' or '.'");
 }
 
 void CheckLoopback(const std::string& flag, const HostPort& address) {
@@ -67,8 +69,9 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                  "The most topics, and subscriptions, in a project; snapshots get half")
       ->check(CLI::Range(2, 1'000'000))
       ->capture_default_str();
-  app.add_flag("!--no-backlog-metrics", flags.backlog_metrics,
-               "Leave the backlog gauges to the operator");
+  app.add_flag_callback(
+      "--no-backlog-metrics", [&flags] { flags.backlog_metrics = false; },
+      "Leave the backlog gauges to the operator");
   app.add_option("--stop-delay", stop_delay_seconds,
                  "Seconds to go on serving after SIGTERM, while /readyz fails")
       ->check(CLI::Range(0, 3600))

@@ -7,6 +7,8 @@ import { loadSync } from '@grpc/proto-loader';
 
 import { waitFor } from '../support/wait.mjs';
 
+/** @typedef {{timeoutMs?: number, signal?: AbortSignal}} CallOptions */
+
 const CALL_TIMEOUT_MS = 60_000;
 
 const definitions = loadSync(['tidings/v1/admin.proto', 'google/iam/v1/iam_policy.proto'], {
@@ -109,16 +111,20 @@ export class Api {
   /**
    * @param {string} method
    * @param {object} request
-   * @param {{timeoutMs?: number}} [options]
+   * @param {CallOptions} [options]
    * @returns {Promise<any>}
    */
-  call(method, request, { timeoutMs = CALL_TIMEOUT_MS } = {}) {
+  call(method, request, { timeoutMs = CALL_TIMEOUT_MS, signal } = {}) {
     const options = { deadline: Date.now() + timeoutMs };
-    return new Promise((resolve, reject) =>
-      this.client.makeUnaryRequest(...codec(method), request, options, (error, response) =>
-        error ? reject(error) : resolve(response),
-      ),
-    );
+    return new Promise((resolve, reject) => {
+      const call = this.client.makeUnaryRequest(
+        ...codec(method),
+        request,
+        options,
+        (error, response) => (error ? reject(error) : resolve(response)),
+      );
+      signal?.addEventListener('abort', () => call.cancel());
+    });
   }
 
   /**

@@ -64,6 +64,18 @@ describe('the backlog gauges', { concurrency: true }, () => {
     assert.ok(age * 1000 <= Date.now() + 1 - start, `the age is still ${age}`);
   });
 
+  it('escape a project id, and mark a deleted topic', async () => {
+    const topic = await fixture.topic({ name: 'projects/a"\\\n{ö}/topics/orders' });
+    await topic.subscribe({ name: `${topic.project}/subscriptions/odd` });
+
+    await topic.delete();
+
+    const labels = String.raw`{project_id="a\"\\\n{ö}",topic_id="_deleted-topic_",subscription_id="odd",`;
+    await waitFor('the series', async () =>
+      (await (await fixture.broker.get('/metrics')).text()).includes(labels),
+    );
+  });
+
   it('go with their subscription', async () => {
     const { subscription } = await fixture.queue();
     await subscription.backlogReaches(0);

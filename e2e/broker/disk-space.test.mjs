@@ -5,7 +5,7 @@ import { it } from 'node:test';
 
 import { waitFor } from '../support/wait.mjs';
 import { METHODS } from './api.mjs';
-import { Fixture, numbered, texts } from './fixture.mjs';
+import { Fixture, numbered, refused, texts } from './fixture.mjs';
 
 const TRAFFIC_BYTES = 5e9;
 const LIMIT_BYTES = 500e6;
@@ -53,4 +53,24 @@ it('an old unacked message and an unread topic pin little of 5 GB of acked traff
   await fixture.restart('SIGKILL');
   assert.deepEqual(texts(await unread.subscription.drain()), small);
   assert.deepEqual(texts(await busy.subscription.drain()), ['old']);
+});
+
+it('a nearly full disk refuses publishes until acks have freed it', async (t) => {
+  const fixture = Fixture.forTest(t);
+  const mountThenRun = 'mount -t tmpfs -o size=500m tmpfs "$0" && exec "$@"';
+  fixture.broker.wrapper = ['unshare', '--mount', 'sh', '-c', mountThenRun, fixture.broker.dataDir];
+  await fixture.start();
+  const { topic, subscription } = await fixture.queue();
+  const message = { data: Buffer.alloc(1_000_000) };
+  let confirmed = 0;
+  const fill = async () => {
+    for (; ; confirmed++) await topic.publish([message]);
+  };
+
+  await refused(fill(), 'UNAVAILABLE', 'disk is nearly full');
+
+  await (await topic.subscribe()).delete();
+  assert.equal((await subscription.drain()).length, confirmed);
+  await waitFor('a publish to succeed', () => topic.publish(['again']));
+  assert.deepEqual(texts(await subscription.drain()), ['again']);
 });

@@ -10,6 +10,7 @@ import { Broker } from '../support/broker.mjs';
 import { waitFor } from '../support/wait.mjs';
 import { Api } from './api.mjs';
 
+/** @typedef {import('./api.mjs').CallOptions} CallOptions */
 /** @typedef {{ackId: string, message: any}} Received */
 
 export const DAY_SECONDS = 86_400;
@@ -163,7 +164,7 @@ export class Subscription extends Resource {
   /**
    * Calls a method whose request has a `subscription` name.
    *
-   * @type {(method: string, fields?: object, options?: {timeoutMs?: number}) => Promise<any>}
+   * @type {(method: string, fields?: object, options?: CallOptions) => Promise<any>}
    */
   call(method, fields, options) {
     return this.fixture.call(method, { subscription: this.name, ...fields }, options);

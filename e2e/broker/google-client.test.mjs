@@ -56,7 +56,8 @@ describe("Google's Node client", () => {
     const [metadata] = await subscription.getMetadata();
     assert.equal(metadata.ackDeadlineSeconds, 30);
     assert.equal(metadata.messageRetentionDuration.seconds, '3600');
-    assert.deepEqual(names(await pubsub.getTopics({ pageSize: 1 })), [topic.name, second.name]);
+    const paged = await pubsub.getTopicsStream({ pageSize: 1 }).toArray();
+    assert.deepEqual(names([paged]), [topic.name, second.name]);
     assert.deepEqual(names(await topic.getSubscriptions()), [subscription.name]);
     assert.deepEqual(names(await pubsub.getSnapshots()), [snapshot.name]);
     await assert.rejects(pubsub.createTopic('orders'), /ALREADY_EXISTS/);

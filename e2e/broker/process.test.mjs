@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { describe, it } from 'node:test';
 
@@ -10,6 +10,7 @@ import { Fixture, refused, texts } from './fixture.mjs';
 
 const HEALTH_CHECK = '/grpc.health.v1.Health/Check';
 const SERVING = Buffer.from([0x08, 0x01]);
+const NOT_SERVING = Buffer.from([0x08, 0x02]);
 
 /** Asserts that the broker exits with a failure, and says these things. */
 async function refusesToStart(broker, flags, ...words) {
@@ -36,6 +37,29 @@ describe('starting', () => {
     await broker.start({ 'data-dir': broker.path('new/with space') });
 
     assert.match(readFileSync(broker.path('new/with space/FORMAT'), 'utf8'), /^tidings-data 1\s*$/);
+  });
+
+  it('keeps its files from other users', async (t) => {
+    const { broker } = await Fixture.forTest(t).start();
+
+    const names = readdirSync(broker.dataDir, { recursive: true });
+
+    assert.ok(names.includes('FORMAT'));
+    for (const name of names) assert.equal(statSync(broker.path(name)).mode & 0o007, 0, name);
+  });
+
+  it('is refused with a file in place of the folder', async (t) => {
+    const { broker } = Fixture.forTest(t);
+    writeFileSync(broker.path('file'), '');
+
+    await refusesToStart(broker, { 'data-dir': broker.path('file') }, '--data-dir', 'directory');
+  });
+
+  it('is refused with another number of shards than the folder has', async (t) => {
+    const { broker } = await Fixture.forTest(t).start({ shards: '2' });
+    await broker.stop();
+
+    await refusesToStart(broker, { shards: '3' }, '--shards is 3', 'use 2');
   });
 
   it('is refused on a folder that is in use, and leaves its owner alone', async (t) => {
@@ -84,6 +108,7 @@ describe('starting', () => {
     for (const listen of ['0.0.0.0:0', ':0', '[::]:0']) {
       await refusesToStart(broker, { listen }, '--insecure');
     }
+    await refusesToStart(broker, { 'metrics-listen': ':0' }, '--insecure');
     await broker.start({ listen: '0.0.0.0:0', insecure: true });
 
     assert.match(broker.address, /^0\.0\.0\.0:[1-9]/);
@@ -95,6 +120,8 @@ describe('starting', () => {
     await refusesToStart(broker, { listen: 'nowhere' }, 'nowhere');
     await refusesToStart(broker, { 'log-level': 'loud' }, 'loud');
     await refusesToStart(broker, { shards: '0' }, '--shards');
+    await refusesToStart(broker, { region: 'eu west' }, '--region', 'eu west');
+    await refusesToStart(broker, { 'data-dir': '' }, '--data-dir');
     await refusesToStart(broker, { colour: true }, '--colour');
     assert.deepEqual(readdirSync(broker.dataDir), []);
   });
@@ -176,6 +203,9 @@ describe('SIGTERM', () => {
     const stopping = broker.stop();
 
     await waitFor('/readyz to fail', async () => (await broker.get('/readyz')).status === 503);
+    await waitFor('the health check to fail', async () =>
+      NOT_SERVING.equals(await fixture.call(HEALTH_CHECK, Buffer.alloc(0))),
+    );
     assert.equal((await broker.get('/healthz')).status, 200);
     await topic.publish(['x']);
     assert.deepEqual(texts(await subscription.drain()), ['x']);

@@ -66,6 +66,7 @@ describe('Publish', { concurrency: true }, () => {
     for (const bytes of [data.length + 1, 19_000_000]) {
       await refused(topic.publish([{ data: Buffer.alloc(bytes) }]), 'INVALID_ARGUMENT', '10000000');
     }
+    await refused(topic.publish([{ data: Buffer.alloc(20 << 20) }]), 'RESOURCE_EXHAUSTED', 'max');
     await topic.publish([{ data }]);
 
     const received = await subscription.drain();

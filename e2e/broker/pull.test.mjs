@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect } from 'node:http2';
 import { describe, it } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 
 import { Api } from './api.mjs';
 import { Fixture, ackIds, numbered, refused, texts } from './fixture.mjs';
@@ -59,6 +63,48 @@ describe('Pull and leases', { concurrency: true }, () => {
     const response = await subscription.call('Pull', { maxMessages: 1 }, { timeoutMs: 3000 });
 
     assert.deepEqual(response.receivedMessages, []);
+  });
+
+  it('ends empty and OK after 20 s, however long the deadline', async () => {
+    const { subscription } = await fixture.queue();
+    const start = performance.now();
+
+    const response = await subscription.call('Pull', { maxMessages: 1 }, { timeoutMs: 600_000 });
+
+    const seconds = (performance.now() - start) / 1000;
+    assert.deepEqual(response.receivedMessages, []);
+    assert.ok(seconds > 19.9 && seconds < 60, `it waited ${seconds} s`);
+  });
+
+  it('leases nothing to a call that was cancelled', async () => {
+    const { topic, subscription } = await fixture.queue({ ackDeadlineSeconds: 600 });
+    const caller = new AbortController();
+    const pulling = subscription.call('Pull', { maxMessages: 1 }, { signal: caller.signal });
+    await subscription.pullNow();
+
+    caller.abort();
+    await refused(pulling, 'CANCELLED', '');
+    await subscription.pullNow();
+    await topic.publish(['x']);
+
+    assert.deepEqual(texts(await subscription.pull(1)), ['x']);
+  });
+
+  it("keeps a connection that pings more often than gRPC's default allows", async (t) => {
+    const connection = connect(`http://${fixture.broker.address}`);
+    t.after(() => connection.destroy());
+    await once(connection, 'remoteSettings');
+    const farewells = [];
+    connection.on('goaway', (_code, _stream, reason) => farewells.push(String(reason)));
+    const ping = promisify(connection.ping.bind(connection));
+
+    // By default gRPC hangs up at the fourth.
+    for (const pauseMs of [0, 6000, 6000, 6000, 0]) {
+      await sleep(pauseMs);
+      await ping();
+    }
+
+    assert.deepEqual(farewells, []);
   });
 
   it('stops waiting when its subscription is deleted', async () => {

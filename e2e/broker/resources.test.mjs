@@ -213,6 +213,37 @@ describe('subscriptions', { concurrency: true }, () => {
   });
 });
 
+describe('--resource-limit', () => {
+  const fixture = Fixture.forSuite({ 'resource-limit': '4' });
+
+  it('bounds each kind in a project, even in a race, until one is deleted', async () => {
+    const { topic, subscription } = await fixture.queue();
+    const { project } = topic;
+
+    for (const [room, create] of [
+      [3, (id) => fixture.topic({ name: `${project}/topics/${id}` })],
+      [3, () => topic.subscribe()],
+      [2, () => subscription.snapshot()],
+    ]) {
+      const results = await Promise.allSettled(numbered(8).map(create));
+      assert.equal(results.filter(({ status }) => status === 'fulfilled').length, room);
+      await refused(create('extra'), 'RESOURCE_EXHAUSTED', '--resource-limit');
+    }
+
+    await subscription.delete();
+    await topic.subscribe();
+  });
+
+  it("bounds a topic's subscriptions across projects", async () => {
+    const topic = await fixture.topic();
+    const subscribe = () => topic.subscribe({ name: `${newProject()}/subscriptions/billing` });
+
+    await Promise.all(numbered(4).map(subscribe));
+
+    await refused(subscribe(), 'RESOURCE_EXHAUSTED', topic.name);
+  });
+});
+
 describe('lists', { concurrency: true }, () => {
   const fixture = Fixture.forSuite();
 

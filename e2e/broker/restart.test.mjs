@@ -23,6 +23,18 @@ function publishUntilStopped(topic, label, confirmed) {
   return Promise.all(numbered(8, label).map((name) => loop(name).catch((error) => error)));
 }
 
+/**
+ * Passes large messages through a queue until the broker goes. The files that they share with the
+ * small ones fill up, turn sparse and are rewritten, so a stop can come in the midst of any of that.
+ */
+async function churnUntilStopped({ topic, subscription }, progress) {
+  const data = Buffer.alloc(1_000_000);
+  for (; ; progress.bytes += data.length) {
+    await topic.publish([{ data }]);
+    await subscription.drain();
+  }
+}
+
 const byId = (received) => new Map(received.map(({ message: m }) => [m.messageId, String(m.data)]));
 
 const missingFrom = (delivered, confirmed) =>
@@ -34,6 +46,7 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
       const fixture = await Fixture.forTest(t).start();
       const { topic, subscription: idle } = await fixture.queue();
       const busy = await topic.subscribe();
+      const bulk = await fixture.queue();
       const confirmed = new Map();
       const consumed = [];
 
@@ -45,11 +58,14 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
         });
         const goal = confirmed.size + round * 1500;
         const publishing = publishUntilStopped(topic, `round${round}-`, confirmed);
-        await waitFor('some load', () => confirmed.size >= goal, { intervalMs: 1 });
+        const churned = { bytes: 0 };
+        const churning = churnUntilStopped(bulk, churned).catch((error) => error);
+        const loaded = () => confirmed.size >= goal && churned.bytes >= round * 30e6;
+        await waitFor('some load', loaded, { intervalMs: 1 });
 
         const exit = await fixture.broker.stop(signal);
 
-        for (const error of await publishing) {
+        for (const error of [...(await publishing), await churning]) {
           assert.equal(grpc.status[error.code], 'UNAVAILABLE', error.message);
         }
         assert.match(await stream.ended(), /^UNAVAILABLE/);
@@ -61,6 +77,7 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
       assert.deepEqual(missingFrom(byId([...consumed, ...(await busy.drain())]), confirmed), []);
       await idle.backlogReaches(0);
       await busy.backlogReaches(0);
+      t.diagnostic(`${confirmed.size} messages were confirmed`);
     });
 
     it('resources are as the last confirmed call left them', async (t) => {

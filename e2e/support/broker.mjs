@@ -19,6 +19,8 @@ export class Broker {
   metricsAddress = '127.0.0.1:0';
   // Not /tmp, which is often held in memory.
   dataDir = mkdtempSync('/var/tmp/tidings-test-');
+  /** @type {string[]} a command to run the broker under, which must end by exec */
+  wrapper = [];
   /** @type {string[]} what the latest process wrote to standard error */
   logLines = [];
   /** @type {{code: number | null, signal: string | null} | undefined} */
@@ -38,9 +40,8 @@ export class Broker {
       'metrics-listen': this.metricsAddress,
       ...flags,
     }).flatMap(([name, value]) => (typeof value === 'string' ? [`--${name}`, value] : `--${name}`));
-    const child = spawn(programPath('tidings-broker'), args, {
-      stdio: ['ignore', 'ignore', 'pipe'],
-    });
+    const [program, ...rest] = [...this.wrapper, programPath('tidings-broker'), ...args];
+    const child = spawn(program, rest, { stdio: ['ignore', 'ignore', 'pipe'] });
     this.#process = child;
     this.#exit = undefined;
     this.logLines = [];
