@@ -50,7 +50,7 @@ export async function listenOnLoopback(server) {
 export class ApiProxy {
   /** @type {Call[]} */
   calls = [];
-  /** @type {(call: Call) => unknown} returns something truthy to keep a call from the server */
+  /** @type {(call: Call) => unknown} may change the URL; truthy keeps a call from the server */
   intercept = () => false;
   flag = '';
   #server = http.createServer();
@@ -70,13 +70,17 @@ export class ApiProxy {
       this.calls.push(call);
       if (this.intercept(call)) return;
       delete headers.host;
-      const upstream = https.request(cluster.server + url, { method, headers, agent }, (answer) => {
-        if (response.writableEnded) return answer.destroy();
-        response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
-        answer.on('data', (data) => response.writableEnded || response.write(data));
-        answer.on('close', () => response.end());
-        response.on('close', () => answer.destroy());
-      });
+      const upstream = https.request(
+        cluster.server + call.url,
+        { method, headers, agent },
+        (answer) => {
+          if (response.writableEnded) return answer.destroy();
+          response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
+          answer.on('data', (data) => response.writableEnded || response.write(data));
+          answer.on('close', () => response.end());
+          response.on('close', () => answer.destroy());
+        },
+      );
       pipeline(request, upstream, (error) => error && response.destroy());
     });
     this.flag = kubeconfigFlag({ server: await listenOnLoopback(this.#server) });

@@ -1,4 +1,4 @@
-// The gauges, and KEDA's protocol. KEDA itself cannot be had here, so the test calls as it does.
+// The gauges, and KEDA's protocol, called as KEDA calls it.
 
 import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';

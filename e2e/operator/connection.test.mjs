@@ -14,6 +14,7 @@ import { deleteCrds, eventually, installCrds } from './fixture.mjs';
 import { Operator } from './operator.mjs';
 
 const CONNECTED = /reconciling manifests/;
+const UNTRUSTED = /cannot watch.*SSL handshake; check certificate-authority/;
 const base64 = (path) => readFileSync(path).toString('base64');
 
 describe('connecting to Kubernetes', () => {
@@ -90,9 +91,9 @@ describe('connecting to Kubernetes', () => {
     const { server } = cluster;
     const named = (name) => kubeconfigFlag({ ...cluster, 'tls-server-name': name }, user);
     const stranger = { server, 'certificate-authority': user['client-certificate'] };
-    await logs(/cannot watch.*SSL handshake/, [kubeconfigFlag(stranger, user)]);
-    await logs(/cannot watch.*SSL handshake/, [kubeconfigFlag({ server }, user)]);
-    await logs(/cannot watch.*SSL handshake/, [named('other.test')]);
+    await logs(UNTRUSTED, [kubeconfigFlag(stranger, user)]);
+    await logs(UNTRUSTED, [kubeconfigFlag({ server }, user)]);
+    await logs(UNTRUSTED, [named('other.test')]);
     await logs(CONNECTED, [named('kubernetes.default')]);
     await logs(CONNECTED, [kubeconfigFlag({ server, 'insecure-skip-tls-verify': true }, user)]);
   });

@@ -86,6 +86,24 @@ describe('deleting', () => {
     await assertManifestsFindTheBacklog(shop, 3);
   });
 
+  it('a CRD by force keeps the messages, though its manifests return half deleted', async () => {
+    const crd = 'crd/subscriptions.pubsub.tidings.dev';
+    const isBeingDeleted = async () => 'deletionTimestamp' in (await shop.get(BILLING)).metadata;
+    const shop = await stack.shop();
+    await shop.publish(3);
+    await stack.operator.stop();
+    await kubectl(['delete', crd, '--wait=false']);
+    await eventually(isBeingDeleted, true);
+    await patch(crd, shop.name, { metadata: { finalizers: null } });
+    await eventually(() => shop.get(crd), undefined);
+
+    await installCrds();
+    await eventually(isBeingDeleted, true);
+    await stack.operator.start();
+    await eventually(() => shop.get(BILLING), undefined);
+    await assertManifestsFindTheBacklog(shop, 3);
+  });
+
   it('after `uninstall` keeps the messages, and is not held up', async () => {
     const shop = await stack.shop();
     await shop.publish(3);

@@ -141,6 +141,18 @@ describe('manifests', () => {
     assert.equal((await shop.resource('subscription', 'billing')).topic, topic);
   });
 
+  it('keep the backlog when topicRef comes to mean another topic', async () => {
+    const shop = await stack.shop();
+    await shop.publish(2);
+    await shop.kubectl('annotate', 'topic/orders', 'pubsub.tidings.dev/deletion-policy=abandon');
+    await shop.delete('topic/orders');
+    await shop.apply('Topic', 'orders', { resourceID: 'orders-v2' });
+
+    await shop.reaches(BILLING, 'TopicMismatch');
+    await shop.delete(BILLING);
+    assert.equal(await shop.drain(), 2);
+  });
+
   it('keep the backlog of a subscription whose topic was deleted and made again', async () => {
     const shop = await stack.shop();
     await shop.publish(2);

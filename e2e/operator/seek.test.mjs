@@ -59,6 +59,41 @@ describe('snapshots and spec.seek', () => {
     assert.equal(await shop.drain(), 0);
   });
 
+  it('does not replay again after the broker has crashed and the status is lost', async () => {
+    const shop = await drainedShop();
+    const undo = { id: 'undo', snapshotRef };
+    await seek(shop, undo);
+    assert.equal(await shop.drain(), 4);
+    await stack.broker.stop('SIGKILL');
+    await shop.kubectl('annotate', BILLING, 'pubsub.tidings.dev/deletion-policy=abandon');
+    await shop.delete(BILLING);
+
+    await stack.startBrokerAgain();
+    await shop.applyOrdersAndBilling({ seek: undo });
+    await shop.reaches(BILLING, 'UpToDate');
+    assert.equal(await shop.drain(), 0);
+  });
+
+  it('replays what a subscription or its topic has retained since a time', async () => {
+    const time = new Date().toISOString();
+    const shop = await stack.shop({ retainAckedMessages: true });
+    await shop.publish(3);
+    assert.equal(await shop.drain(), 3);
+    await seek(shop, { id: 'back', time });
+    assert.equal(await shop.drain(), 3);
+
+    await shop.patchSpec('topic/orders', { messageRetentionDuration: '1h' });
+    await shop.reaches('topic/orders', 'UpToDate');
+    const later = new Date().toISOString();
+    await shop.publish(2);
+    await shop.apply('Subscription', 'audit', {
+      topicRef: { name: 'orders' },
+      seek: { id: 'back', time: later },
+    });
+    await shop.reaches('subscription/audit', 'UpToDate');
+    assert.equal(await shop.drain('audit'), 2);
+  });
+
   it('purges by a seek to a time, and keeps what is published afterwards', async () => {
     const shop = await stack.shop();
     await shop.publish(3);

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, afterEach, before, describe, it } from 'node:test';
 
-import { kubectl } from '../support/kubernetes.mjs';
+import { apply, kubectl } from '../support/kubernetes.mjs';
 import { deleteCrds, eventually, installCrds, Stack } from './fixture.mjs';
 
 const isWatch = ({ url }) => url.includes('watch=1');
@@ -54,10 +54,12 @@ describe('the watches', () => {
       '-p={"metadata":{"finalizers":null}}',
     );
     await shop.delete('topic/orders');
-    await shop.apply('Subscription', 'audit', { topicRef: { name: 'orders' } });
 
     stack.proxy.intercept = () => false;
     for (const response of held) response.end(expired);
+    // Each kind is watched again only once its new list is in the cache.
+    await eventually(() => stack.proxy.watches.length, 3);
+    await shop.apply('Subscription', 'audit', { topicRef: { name: 'orders' } });
     await shop.reaches('subscription/audit', 'TopicNotFound');
     assert.doesNotMatch(stack.proxy.calls.find(isList).url, /resourceVersion/);
     assert.ok(await shop.resource('topic', 'orders'));
@@ -76,19 +78,18 @@ describe('the watches', () => {
     assert.ok(lists()[1].time - lists()[0].time >= 2000);
   });
 
-  it('read every page of a long list', async () => {
+  it('read every page of a list', async () => {
     const shop = await stack.namespace();
     await stack.operator.stop();
-    const items = Array.from({ length: 501 }, (_, i) => shop.manifest('Topic', `topic-${i}`));
-    await kubectl(['create', '--filename=-', '--validate=false'], {
-      input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
-    });
+    await apply(...Array.from({ length: 7 }, (_, i) => shop.manifest('Topic', `topic-${i}`)));
+    const { items } = JSON.parse(await kubectl(['get', 'pstopic', '-A', '-o=json']));
     stack.proxy.calls = [];
+    stack.proxy.intercept = (call) => void (call.url = call.url.replace('limit=500', 'limit=2'));
     await stack.operator.start();
 
-    const request = { project: `projects/${shop.name}`, pageSize: 1000 };
-    await eventually(async () => (await stack.api.call('ListTopics', request)).topics.length, 501);
-    assert.equal(stack.proxy.calls.filter(isList).length, 2);
+    const request = { project: `projects/${shop.name}` };
+    await eventually(async () => (await stack.api.call('ListTopics', request)).topics.length, 7);
+    assert.equal(stack.proxy.calls.filter(isList).length, Math.ceil(items.length / 2));
   });
 
   it('keep the operator unready until the CRDs are there', async () => {

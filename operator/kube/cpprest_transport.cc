@@ -8,6 +8,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <mutex>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/quote.h"
 #include "common/status_macros.h"
@@ -70,6 +71,12 @@ void AwaitEnd(const web::http::http_response& response) {
   }
 }
 
+// The library does not say why a handshake failed.
+std::string Explain(const std::string& error) {
+  if (!absl::StrContains(error, "SSL handshake")) return error;
+  return error + "; check certificate-authority, and that the certificate names the server";
+}
+
 class CpprestTransport final : public HttpTransport {
  public:
   explicit CpprestTransport(const ClusterConfig& config)
@@ -98,7 +105,7 @@ class CpprestTransport final : public HttpTransport {
       if (stop.stop_requested()) return absl::CancelledError("stopping");
       return absl::UnavailableError(
           absl::StrCat("no answer from the Kubernetes API at ", config_.server, ": ",
-                       MonotonicNow() >= deadline ? "timed out" : error.what()));
+                       MonotonicNow() >= deadline ? "timed out" : Explain(error.what())));
     }
   }
 

@@ -105,6 +105,11 @@ absl::Status ReadCluster(const Entry& cluster, ClusterConfig& config) {
     return Invalid(cluster.file, absl::StrCat("server is ", Quote(config.server),
                                               "; it must be a URL such as https://host:6443"));
   }
+  if (absl::StrContains(config.server, "://[")) {
+    return Invalid(cluster.file,
+                   absl::StrCat("server is ", Quote(config.server),
+                                "; an IPv6 address is not supported, so use a host name"));
+  }
   ASSIGN_OR_RETURN(config.certificate_authority, ReadPem(cluster, "certificate-authority"));
   config.tls_server_name = Field(cluster.fields, "tls-server-name");
   config.insecure_skip_tls_verify = Field<bool>(cluster.fields, "insecure-skip-tls-verify");

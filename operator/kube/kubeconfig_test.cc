@@ -78,6 +78,7 @@ TEST_F(Kubeconfig, FileSavedOnWindowsReadsTheSame) {
 TEST_F(Kubeconfig, WhatIsNotSupportedIsRefusedByName) {
   EXPECT_THAT(Error(Config(kServer, "auth-provider: {name: gcp}")), HasSubstr("auth-provider"));
   EXPECT_THAT(Error(Config(kServer, "as: admin")), HasSubstr("\"as\" is not supported"));
+  EXPECT_THAT(Error(Config("server: 'https://[::1]:6443'", "")), HasSubstr("IPv6"));
   EXPECT_THAT(Error(Config(kServer, "password: secret")), Not(HasSubstr("secret")));
   EXPECT_THAT(Error(Config(absl::StrCat(kServer, ", proxy-url: 'socks5://proxy.test'"), "")),
               HasSubstr("proxy-url"));

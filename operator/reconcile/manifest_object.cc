@@ -72,8 +72,8 @@ ManifestObject ManifestObject::Parse(Kind kind, const Json& object) {
           .uid = StringAt(metadata, "uid"),
           .resource_version = StringAt(metadata, "resourceVersion"),
           .creation_time = StringAt(metadata, "creationTimestamp"),
+          .deletion_time = StringAt(metadata, "deletionTimestamp"),
           .generation = IntAt(metadata, "generation"),
-          .deleting = !StringAt(metadata, "deletionTimestamp").empty(),
           .finalizers = std::move(finalizers),
           .status = ParseStatus(At(object, "status"))};
 }

@@ -19,6 +19,7 @@ inline constexpr char kFinalizer[] = "pubsub.tidings.dev/finalizer";
 struct ManifestObject {
   static ManifestObject Parse(Kind kind, const kube::Json& object);
 
+  bool deleting() const { return !deletion_time.empty(); }
   bool HasFinalizer() const;
   std::string Path() const;
   kube::ObjectReference Reference() const;
@@ -27,8 +28,8 @@ struct ManifestObject {
   std::string uid;
   std::string resource_version;
   std::string creation_time;  // RFC 3339 in UTC, so it sorts as text.
+  std::string deletion_time;  // Likewise, and empty until its deletion is asked for.
   int64_t generation = 0;
-  bool deleting = false;
   std::vector<std::string> finalizers;
   ManifestStatus status;
 };

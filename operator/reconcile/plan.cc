@@ -27,7 +27,7 @@ Resolved Resolve(const Reference& reference, const FindManifest& find) {
   if (!reference.external.empty()) return {.name = reference.external};
   const ManifestId& id = reference.manifest;
   const std::shared_ptr<const ManifestObject> object = find(id);
-  if (object == nullptr || object->deleting) {
+  if (object == nullptr || object->deleting()) {
     return {.obstacle = Outcome{State::kWaiting, KindName(id.kind) + "NotFound",
                                 absl::StrCat("no ", Describe(id), "; create it, or set ",
                                              reference.field, ".external")}};
@@ -134,7 +134,7 @@ const ManifestObject* ChooseOwner(const Claimants& claimants) {
   };
   const ManifestObject* owner = nullptr;
   for (const auto& claimant : claimants) {
-    if (claimant->deleting) continue;
+    if (claimant->deleting()) continue;
     if (owner == nullptr || rank(*claimant) < rank(*owner)) owner = claimant.get();
   }
   return owner;
@@ -150,7 +150,7 @@ Outcome LostTo(const ManifestObject& owner) {
 std::optional<std::string> ReasonToKeep(const ManifestObject& object, const Claimants& claimants) {
   if (object.manifest.abandon) return "its deletion policy says so";
   for (const auto& other : claimants) {
-    if (!other->deleting || other->manifest.abandon) {
+    if (!other->deleting() || other->manifest.abandon) {
       return absl::StrCat(Describe(other->manifest.id), " also names it");
     }
   }

@@ -68,7 +68,7 @@ TEST_F(Planning, SubscriptionIsCreatedOnlyOnATopicThatIsThereToStay) {
   EXPECT_EQ(For(Billing(), std::nullopt).outcome.reason, "TopicNotReady");
 
   ManifestObject going = Managing(Object(Kind::kTopic, "orders"));
-  going.deleting = true;
+  going.deletion_time = "2029";
   cache_.Put(going);
   EXPECT_EQ(For(Billing(), std::nullopt).outcome.reason, "TopicNotFound");
   EXPECT_FALSE(For(Billing(), std::nullopt).manage);
@@ -132,7 +132,7 @@ TEST(Ownership, GoesToTheIncumbentThenToTheOldestValidManifest) {
   young->finalizers = {kFinalizer};
   EXPECT_EQ(ChooseOwner(all), young.get());
 
-  young->deleting = true;
+  young->deletion_time = "2029";
   EXPECT_EQ(ChooseOwner(all), old.get());
   EXPECT_TRUE(ReasonToKeep(*young, all));
   EXPECT_FALSE(ReasonToKeep(*young, {young}));

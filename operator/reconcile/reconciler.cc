@@ -35,7 +35,7 @@ Requeue Reconciler::Reconcile(const std::string& resource_name) {
   bool failed = false;
   for (const auto& claimant : *claimants) {
     ManifestObject object = *claimant;
-    const absl::StatusOr<Outcome> outcome = object.deleting           ? Finalize(object, *claimants)
+    const absl::StatusOr<Outcome> outcome = object.deleting()         ? Finalize(object, *claimants)
                                             : claimant.get() == owner ? Manage(object)
                                                                       : StandBy(object, *owner);
     failed |= !outcome.ok() || outcome->state == Outcome::State::kFailed;
@@ -71,15 +71,15 @@ absl::StatusOr<Outcome> Reconciler::Finalize(ManifestObject& object, const Claim
   std::optional<std::string> reason_to_keep = ReasonToKeep(object, claimants);
   if (!reason_to_keep) {
     // Neither answer may come from a cache, since what follows cannot be undone.
-    const absl::StatusOr<bool> kind_removed = IsKindBeingRemoved(manifest.id.kind);
-    if (!kind_removed.ok()) {
-      return Report(object, object.status,
-                    {Outcome::State::kFailed, "DeleteFailed",
-                     absl::StrCat("cannot check that its CRD is staying: ",
-                                  kind_removed.status().message())});
+    const absl::StatusOr<bool> with_crd = IsDeletedWithItsCrd(object);
+    if (!with_crd.ok()) {
+      return Report(
+          object, object.status,
+          {Outcome::State::kFailed, "DeleteFailed",
+           absl::StrCat("cannot check that its CRD is staying: ", with_crd.status().message())});
     }
     RETURN_IF_ERROR(CheckUnchanged(object));
-    if (*kind_removed) reason_to_keep = "its CRD is being deleted";
+    if (*with_crd) reason_to_keep = "its CRD was deleted";
   }
   if (!reason_to_keep) {
     const absl::Status deleted = broker_.Delete(manifest.id.kind, manifest.resource_name);
@@ -163,13 +163,15 @@ void Reconciler::SyncAutoscaler(const ManifestObject& owner, ManifestStatus& sta
 }
 
 // Deleting a CRD deletes every manifest of its kind, and nobody means that to delete messages.
-absl::StatusOr<bool> Reconciler::IsKindBeingRemoved(Kind kind) {
+absl::StatusOr<bool> Reconciler::IsDeletedWithItsCrd(const ManifestObject& object) {
   const absl::StatusOr<kube::Json> crd =
       client_.Get(absl::StrCat("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/",
-                               Plural(kind), ".", kManifestGroup));
+                               Plural(object.manifest.id.kind), ".", kManifestGroup));
   if (absl::IsNotFound(crd.status())) return true;
   RETURN_IF_ERROR(crd.status());
-  return !kube::StringAt(*crd, "metadata.deletionTimestamp").empty();
+  if (!kube::StringAt(*crd, "metadata.deletionTimestamp").empty()) return true;
+  // A CRD that is forced away leaves its manifests in etcd, half deleted, for the next one to show.
+  return object.deletion_time <= kube::StringAt(*crd, "metadata.creationTimestamp");
 }
 
 absl::Status Reconciler::CheckUnchanged(const ManifestObject& object) {

@@ -29,7 +29,7 @@ class Reconciler {
   absl::StatusOr<Outcome> StandBy(ManifestObject& object, const ManifestObject& owner);
   absl::StatusOr<Outcome> Finalize(ManifestObject& object, const Claimants& claimants);
   absl::StatusOr<Outcome> Converge(ManifestObject& owner, ManifestStatus& status);
-  absl::StatusOr<bool> IsKindBeingRemoved(Kind kind);
+  absl::StatusOr<bool> IsDeletedWithItsCrd(const ManifestObject& object);
   absl::Status CheckUnchanged(const ManifestObject& object);
   absl::Status SetFinalizer(ManifestObject& object, bool present);
   absl::StatusOr<Outcome> Report(ManifestObject& object, ManifestStatus status, Outcome outcome);

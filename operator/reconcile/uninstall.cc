@@ -18,13 +18,14 @@ constexpr absl::Duration kPatience = absl::Minutes(1);
 // Repeats `step` while it fails in a way that may pass.
 absl::Status Persist(const kube::Client& client, const std::function<absl::Status()>& step) {
   const absl::Time deadline = MonotonicNow() + kPatience;
-  for (;;) {
+  for (bool first = true;; first = false) {
     absl::Status status = step();
     const bool passing = absl::IsAborted(status) || absl::IsUnavailable(status);
     if (!passing || MonotonicNow() > deadline ||
         !SleepFor(absl::Milliseconds(250), client.stop())) {
       return status;
     }
+    if (first) LogInfo("trying for up to a minute", {{"cause", status.message()}});
   }
 }
 
@@ -38,7 +39,8 @@ absl::Status StopOperator(kube::Client& client, const kube::ObjectReference& dep
       client.List(absl::StrCat("/api/v1/namespaces/", deployment.name_space, "/pods"),
                   {{"labelSelector", scale.pod_selector},
                    {"fieldSelector", "status.phase!=Failed,status.phase!=Succeeded"}}));
-  if (!kube::At(pods, "items").empty()) return absl::AbortedError("its pod has not gone");
+  if (!kube::At(pods, "items").empty())
+    return absl::AbortedError("the operator's pod has not gone");
   return absl::OkStatus();
 }
 
