@@ -19,7 +19,7 @@ check() {
   summary+=("$(printf '%-8s %-14s %4d s' "$verdict" "$1" $((SECONDS - start)))")
 }
 
-# A check that needs the local cluster or its tools.
+# cluster_check NAME CMD...: a check that needs the local cluster or its tools.
 cluster_check() {
   local obstacle
   obstacle=$(cluster_obstacle)

@@ -27,6 +27,7 @@ for (const [setting, cause] of [
   ['broker.replicas=3', /broker\.replicas is 3.*set it to 1/],
   ['broker.replicas=0', /broker\.replicas is 0.*set it to 1/],
   ['broker.replica=1', /'replica' not allowed/],
+  ['broker.shards=65', /broker\/shards.*65.*64/],
   ['broker.storage.size=10', /broker\/storage\/size/],
   ['region=US East', /region.*US East/],
   ['operator.scaleTargets[0].apiGroups={apps},operator.scaleTargets[0].resources={*}', /scale\$/],

@@ -37,7 +37,7 @@ for (const [fault, kind, name, spec, cause] of [
     'Subscription',
     'crossed',
     { topicRef, autoscale: { targetRef: { name: 'app' }, minReplicas: 3, maxReplicas: 2 } },
-    /minReplicas must not be above maxReplicas/,
+    /minReplicas.*is 3; it must not be above maxReplicas, which is 2/,
   ],
 ]) {
   test(`kubectl apply refuses ${fault}`, async () => {

@@ -4,9 +4,7 @@ kind: Deployment
 metadata:
   {{- include "tidings.metadata" $operator | nindent 2 }}
 spec:
-  # There is no leader election, so two operators must not overlap.
   replicas: 1
-  strategy: {type: Recreate}
   selector:
     matchLabels:
       {{- include "tidings.selectorLabels" $operator | nindent 6 }}
@@ -24,6 +22,8 @@ spec:
             - --broker={{ include "tidings.endpoint" . }}
             - --metrics-listen=0.0.0.0:9090
             - --scaler-listen=0.0.0.0:9091
+            # Two operators overlap in an upgrade, or when a node is cut off. Only one may act.
+            - --lease={{ .Release.Namespace }}/{{ .Release.Name }}-operator
             - --log-level={{ .Values.logLevel }}
             - --insecure
           ports:

@@ -47,12 +47,19 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
 ---
-# For the uninstall hook, which stops the operator and waits for its pod to go.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "tidings.metadata" $operator | nindent 2 }}
 rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create] # RBAC cannot limit this by name
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  # For the uninstall hook, which stops the operator and waits for its pod to go.
   - apiGroups: [apps]
     resources: [deployments/scale]
     resourceNames: [{{ $name }}]
