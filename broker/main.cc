@@ -56,6 +56,13 @@ std::vector<prometheus::MetricFamily> CollectBacklogs(Node& node) {
   return BacklogGauges({all.changed().begin(), all.changed().end()}, FromProto(all.time()));
 }
 
+void Checkpoint(Node& node) {
+  std::promise<void> promise;
+  const std::future<void> done = promise.get_future();
+  node.Checkpoint([promise = std::move(promise)]() mutable { promise.set_value(); });
+  done.wait();
+}
+
 // Serves until a signal comes, then lets the calls in hand finish.
 absl::Status Serve(const Flags& flags, Node& node) {
   std::atomic<bool> ready = false;
@@ -80,7 +87,9 @@ absl::Status Serve(const Flags& flags, Node& node) {
   server->ReportUnhealthy();
   absl::SleepFor(flags.stop_delay);
   node.Drain();
-  server->Stop(kStopGrace);
+  server->Drain(kStopGrace);
+  Checkpoint(node);  // Meanwhile the last answers go out.
+  server->Stop();
   return absl::OkStatus();
 }
 
@@ -93,13 +102,10 @@ absl::Status Run(const Flags& flags) {
              .resource_limit = flags.resource_limit,
              .on_disk_failure = ExitOnDiskFailure});
   RETURN_IF_ERROR(node.Recover());
-  std::promise<void> checkpointed;
   threads.Start();
   const absl::Cleanup stop_threads = [&] { threads.Stop(); };
 
   RETURN_IF_ERROR(Serve(flags, node));
-  node.Checkpoint([&] { checkpointed.set_value(); });
-  checkpointed.get_future().wait();
   LogInfo("stopped");
   return absl::OkStatus();
 }

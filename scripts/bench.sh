@@ -7,6 +7,8 @@ cd "$ROOT"
 
 scripts/build.sh tidings-broker tidings-operator tidings-bench
 scripts/install-packages.sh isolation
+obstacle=$(isolation_obstacle)
+[[ -z $obstacle ]] || die "the benchmark runs in a network of its own, which needs $obstacle"
 e2e/support/isolated.sh build/bin/tidings-bench --broker build/bin/tidings-broker "$@"
 
 echo

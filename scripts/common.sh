@@ -19,6 +19,12 @@ cluster_obstacle() {
   fi
 }
 
+# Likewise for a network of the tests' own, which keeps Google's clients on this machine.
+isolation_obstacle() {
+  "$ROOT/e2e/support/isolated.sh" true 2>/dev/null ||
+    echo "the right to make namespaces, which an unprivileged container lacks"
+}
+
 install_cluster() { "$ROOT/e2e/cluster/cluster.sh" install; }
 
 install_node_modules() {

@@ -19,6 +19,12 @@ check() {
   summary+=("$(printf '%-8s %-14s %4d s' "$verdict" "$1" $((SECONDS - start)))")
 }
 
+# skip NAME REASON
+skip() {
+  [[ -z ${CI-} ]] || die "cannot run \"$1\": $2. With CI set, nothing is skipped"
+  summary+=("$(printf '%-8s %-14s %s' SKIPPED "$1" "$2")")
+}
+
 # cluster_check NAME CMD...: a check that needs the local cluster or its tools.
 cluster_check() {
   local obstacle
@@ -26,10 +32,8 @@ cluster_check() {
   if [[ -z $obstacle ]]; then
     install_cluster
     check "$@"
-  elif [[ ${CI-} ]]; then
-    die "cannot run \"$1\": the local cluster needs $obstacle. With CI set, nothing is skipped"
   else
-    summary+=("$(printf '%-8s %-14s the local cluster needs %s' SKIPPED "$1" "$obstacle")")
+    skip "$1" "the local cluster needs $obstacle"
   fi
 }
 
@@ -49,10 +53,16 @@ stage_unit() {
 }
 
 stage_broker() {
+  local obstacle
   scripts/build.sh
   scripts/install-packages.sh isolation
   install_node_modules
-  check broker e2e/support/isolated.sh "${NODE_TEST[@]}" e2e/broker/*.test.mjs
+  obstacle=$(isolation_obstacle)
+  if [[ -z $obstacle ]]; then
+    check broker e2e/support/isolated.sh "${NODE_TEST[@]}" e2e/broker/*.test.mjs
+  else
+    skip broker "it needs $obstacle"
+  fi
 }
 
 stage_operator() {

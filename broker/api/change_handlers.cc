@@ -102,13 +102,17 @@ absl::Status Seek(Node& node, const pubsub::SeekRequest& request, Call& call) {
 
 absl::Status SeekOnce(Node& node, const v1::SeekRequest& request, Call& call) {
   node.catalog().Submit(
-      [=](const PlanContext& context) { return PlanSeek(context, request.seek(), request.id()); },
-      [&call](const absl::StatusOr<ResourcePtr>& sought) {
+      [=](const PlanContext& context) {
+        return request.record_only()
+                   ? PlanRecordSeekId(context, request.seek().subscription(), request.id())
+                   : PlanSeek(context, request.seek(), request.id());
+      },
+      [&call, record_only = request.record_only()](const absl::StatusOr<ResourcePtr>& sought) {
         if (!sought.ok() && !absl::IsAlreadyExists(sought.status())) {
           return call.Finish(sought.status());
         }
         v1::SeekResponse response;
-        response.set_performed(sought.ok());
+        response.set_performed(sought.ok() && !record_only);
         call.Finish(response.SerializeAsString());
       });
   return absl::OkStatus();

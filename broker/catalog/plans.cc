@@ -219,6 +219,15 @@ Plan PlanSeek(const PlanContext& context, const pubsub::SeekRequest& request,
   return change;
 }
 
+Plan PlanRecordSeekId(const PlanContext& context, const std::string& subscription,
+                      const std::string& seek_id) {
+  ASSIGN_OR_RETURN(const ResourcePtr current,
+                   context.directory.Resolve(kSubscription, "seek.subscription", subscription));
+  stored::Change change = Update(*current);
+  RETURN_IF_ERROR(UseSeekId(seek_id, *change.mutable_resource()));
+  return change;
+}
+
 stored::Change Deletion(const stored::Resource& resource) {
   stored::Change change = Update(resource);
   change.set_remove(true);

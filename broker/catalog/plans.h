@@ -48,9 +48,11 @@ Plan PlanUpdateSnapshot(const PlanContext& context, const pubsub::UpdateSnapshot
 Plan PlanCreateSnapshot(const PlanContext& context, const pubsub::CreateSnapshotRequest& request,
                         std::optional<absl::Time> oldest);
 
-// ALREADY_EXISTS if the subscription has used `seek_id`.
+// Both are ALREADY_EXISTS if the subscription has used `seek_id`.
 Plan PlanSeek(const PlanContext& context, const pubsub::SeekRequest& request,
               const std::optional<std::string>& seek_id);
+Plan PlanRecordSeekId(const PlanContext& context, const std::string& subscription,
+                      const std::string& seek_id);
 
 stored::Change Deletion(const stored::Resource& resource);
 

@@ -1,5 +1,6 @@
 #include "broker/grpc/grpc_server.h"
 
+#include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/async_generic_service.h>
@@ -25,17 +26,32 @@ using grpc::CallbackServerContext;
 // Publishers would retry gRPC's own RESOURCE_EXHAUSTED for minutes.
 constexpr int kMaxRequestBytes = 20 << 20;
 
+absl::Status Stopping() { return absl::UnavailableError("the broker is stopping; try again"); }
+
+// Ends a streaming call at once. It frees itself.
+class Refusal final : public RawReactor {
+ public:
+  explicit Refusal(const absl::Status& status) { Finish(ToGrpc(status)); }
+
+ private:
+  void OnDone() override { delete this; }
+};
+
 class GrpcCall final : public Call {
  public:
-  GrpcCall(CallbackServerContext& context, ByteBuffer& response)
-      : context_(context), reactor_(context.DefaultReactor()), response_(response) {}
+  GrpcCall(OpenCalls& calls, CallbackServerContext& context, ByteBuffer& response)
+      : ticket_(calls.Enter()),
+        context_(context),
+        reactor_(context.DefaultReactor()),
+        response_(response) {}
 
-  static grpc::ServerUnaryReactor* Serve(const Handler& handler, CallbackServerContext* context,
-                                         const ByteBuffer* request, ByteBuffer* response) {
-    auto* call = new GrpcCall(*context, *response);
+  static grpc::ServerUnaryReactor* Serve(OpenCalls& calls, const Handler& handler,
+                                         CallbackServerContext* context, const ByteBuffer* request,
+                                         ByteBuffer* response) {
+    auto* call = new GrpcCall(calls, *context, *response);
     grpc::ServerUnaryReactor* reactor = call->reactor_;
     const FlatBytes bytes(*request);
-    absl::Status status = FromGrpc(bytes.status());
+    absl::Status status = call->ticket_ ? FromGrpc(bytes.status()) : Stopping();
     if (status.ok()) status = handler(bytes.view(), *call);
     if (!status.ok()) call->Finish(status);
     return reactor;
@@ -55,6 +71,7 @@ class GrpcCall final : public Call {
   }
 
  private:
+  const OpenCalls::Ticket ticket_;
   CallbackServerContext& context_;
   grpc::ServerUnaryReactor* const reactor_;
   ByteBuffer& response_;
@@ -63,16 +80,21 @@ class GrpcCall final : public Call {
 // Registers methods as generated code does, but by name and on raw bytes.
 class RawService final : public grpc::Service {
  public:
-  void Add(const std::string& name, const Handler& handler) {
+  void Add(const std::string& name, const Handler& handler, OpenCalls& calls) {
     Register(name, grpc::internal::RpcMethod::NORMAL_RPC,
              new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
-                 std::bind_front(GrpcCall::Serve, handler)));
+                 std::bind_front(GrpcCall::Serve, std::ref(calls), handler)));
   }
 
-  void Add(const std::string& name, const StreamHandlers::mapped_type& make_handler) {
+  void Add(const std::string& name, const StreamHandlers::mapped_type& make_handler,
+           OpenCalls& calls) {
     Register(name, grpc::internal::RpcMethod::BIDI_STREAMING,
              new grpc::internal::CallbackBidiHandler<ByteBuffer, ByteBuffer>(
-                 [make_handler](CallbackServerContext*) { return StartStream(make_handler); }));
+                 [make_handler, &calls](CallbackServerContext*) -> RawReactor* {
+                   OpenCalls::Ticket ticket = calls.Enter();
+                   if (!ticket) return new Refusal(Stopping());
+                   return StartStream(make_handler, std::move(ticket));
+                 }));
   }
 
  private:
@@ -88,17 +110,10 @@ class RawService final : public grpc::Service {
 
 // gRPC's own refusal of an unknown method has no message.
 class OtherMethods final : public grpc::CallbackGenericService {
-  struct Refusal final : grpc::ServerGenericBidiReactor {
-    void OnDone() override { delete this; }
-  };
-
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
-    auto* refusal = new Refusal;
-    refusal->Finish(
-        {grpc::StatusCode::UNIMPLEMENTED,
-         absl::StrCat("Tidings does not support the method ", Quote(context->method()))});
-    return refusal;
+    return new Refusal(absl::UnimplementedError(
+        absl::StrCat("Tidings does not support the method ", Quote(context->method()))));
   }
 };
 
@@ -124,8 +139,8 @@ class Server final : public GrpcServer {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
 
-    for (const auto& [name, handler] : api.unary) ServiceOf(name).Add(name, handler);
-    for (const auto& [name, handler] : api.streaming) ServiceOf(name).Add(name, handler);
+    for (const auto& [name, handler] : api.unary) ServiceOf(name).Add(name, handler, calls_);
+    for (const auto& [name, handler] : api.streaming) ServiceOf(name).Add(name, handler, calls_);
     for (auto& [name, service] : services_) builder.RegisterService(&service);
     builder.RegisterCallbackGenericService(&other_methods_);
 
@@ -143,8 +158,13 @@ class Server final : public GrpcServer {
 
   uint16_t port() const override { return port_; }
   void ReportUnhealthy() override { server_->GetHealthCheckService()->Shutdown(); }
-  void Stop(absl::Duration grace) override {
-    server_->Shutdown(absl::ToChronoTime(absl::Now() + grace));
+  void Drain(absl::Duration grace) override { calls_.CloseAndWait(grace); }
+
+  // Shutdown answers a call that crosses it with CANCELLED, on which some of Google's subscribers
+  // give up for good. So the connections go first, which clients see as UNAVAILABLE.
+  void Stop() override {
+    grpc_server_cancel_all_calls(server_->c_server());
+    server_->Shutdown(std::chrono::system_clock::now());
   }
 
  private:
@@ -152,6 +172,7 @@ class Server final : public GrpcServer {
     return services_[method.substr(0, method.find('/'))];
   }
 
+  OpenCalls calls_;
   std::map<std::string, RawService> services_;
   OtherMethods other_methods_;
   int port_ = 0;

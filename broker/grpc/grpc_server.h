@@ -21,8 +21,11 @@ class GrpcServer {
   // Health checks say NOT_SERVING from now on, but calls are still served.
   virtual void ReportUnhealthy() = 0;
 
-  // Takes no new calls, and waits for those in hand. After `grace` they are cancelled.
-  virtual void Stop(absl::Duration grace) = 0;
+  // Refuses new calls with UNAVAILABLE, and waits up to `grace` for those in hand.
+  virtual void Drain(absl::Duration grace) = 0;
+
+  // Drops every connection. Calls that are still open must be finished for it to return.
+  virtual void Stop() = 0;
 };
 
 }  // namespace tidings

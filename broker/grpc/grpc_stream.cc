@@ -14,6 +14,8 @@ namespace {
 // they can be made under the mutex.
 class GrpcStream final : public Stream, public RawReactor {
  public:
+  explicit GrpcStream(OpenCalls::Ticket ticket) : ticket_(std::move(ticket)) {}
+
   // It and its handler own each other until the call is done.
   void Start(std::shared_ptr<StreamHandler> handler) {
     handler_ = std::move(handler);
@@ -69,9 +71,11 @@ class GrpcStream final : public Stream, public RawReactor {
 
   void OnDone() override {
     const std::shared_ptr<StreamHandler> handler = std::move(handler_);
+    ticket_.reset();
     handler->OnEnded();
   }
 
+  OpenCalls::Ticket ticket_;
   std::shared_ptr<StreamHandler> handler_;
   grpc::ByteBuffer request_;
 
@@ -82,8 +86,8 @@ class GrpcStream final : public Stream, public RawReactor {
 
 }  // namespace
 
-RawReactor* StartStream(const StreamHandlers::mapped_type& make_handler) {
-  const auto stream = std::make_shared<GrpcStream>();
+RawReactor* StartStream(const StreamHandlers::mapped_type& make_handler, OpenCalls::Ticket ticket) {
+  const auto stream = std::make_shared<GrpcStream>(std::move(ticket));
   stream->Start(make_handler(stream));
   return stream.get();
 }

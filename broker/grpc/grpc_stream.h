@@ -4,12 +4,13 @@
 #include <grpcpp/support/server_callback.h>
 
 #include "broker/api/stream.h"
+#include "broker/grpc/open_calls.h"
 
 namespace tidings {
 
 using RawReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 
 // Starts to serve one streaming call. The reactor frees itself.
-RawReactor* StartStream(const StreamHandlers::mapped_type& make_handler);
+RawReactor* StartStream(const StreamHandlers::mapped_type& make_handler, OpenCalls::Ticket ticket);
 
 }  // namespace tidings

@@ -48,6 +48,7 @@ absl::Status Node::Recover() {
     groups.push_back(&shard->group());
   }
   RETURN_IF_ERROR(log_.Open(log.end));
+  RETURN_IF_ERROR(publishes_.MeasureDisk(volume_));
   checkpointer_.Start(std::move(groups), std::bind_front(&Node::Upkeep, this));
   StartExpiringResources(first_loop_, directory_, catalog_);
   return absl::OkStatus();
@@ -73,9 +74,7 @@ absl::Status Node::Upkeep(LogPosition replay_start) {
   }
   if (unfinished) checkpointer_.Request();
   RETURN_IF_ERROR(cleaner_.Clean(replay_start));
-  ASSIGN_OR_RETURN(const uint64_t free_bytes, volume_.FreeBytes());
-  publishes_.SetFreeDiskBytes(free_bytes);
-  return absl::OkStatus();
+  return publishes_.MeasureDisk(volume_);
 }
 
 }  // namespace tidings

@@ -95,7 +95,10 @@ absl::StatusOr<absl::Time> PlanExpiry(const Partition& partition, CursorId id, c
   ASSIGN_OR_RETURN(const Position limit,
                    EndOfOlder(records, cursor.acked.floor(), partition.state.end(),
                               absl::ToUnixMicros(now - retention)));
-  RETURN_IF_ERROR(ExpireBelow(limit, id, cursor, records, work.entries.emplace_back()));
+  if (limit.offset == cursor.acked.floor()) return due;  // It is due by under a microsecond.
+  stored::ShardEntry& entry = work.entries.emplace_back();
+  entry.set_planned_at_change(partition.state.last_change());
+  RETURN_IF_ERROR(ExpireBelow(limit, id, cursor, records, entry));
   return due;
 }
 

@@ -11,6 +11,9 @@ constexpr int64_t kResponseMessages = 1'000;
 // Some clients keep gRPC's limit of 4 MiB a message.
 constexpr int64_t kResponseBytes = 3 << 20;
 
+// Small stragglers of large publishes would otherwise hold gigabytes until they are sent.
+constexpr int64_t kResponseRecordBytes = 16 << 20;
+
 }  // namespace
 
 void Dispatcher::Attach(ReceiverId id, std::shared_ptr<Receiver> receiver,
@@ -123,7 +126,8 @@ bool Dispatcher::FetchMore() {
        .lease = slot.lease,
        .limit = limit,
        .room_bytes = kResponseBytes - taken.bytes - taken.messages * kDeliveryOverheadBytes,
-       .response_is_empty = taken.messages == 0},
+       .response_is_empty = taken.messages == 0,
+       .room_for_records = kResponseRecordBytes - response_->record_bytes},
       [self = shared_from_this(), partition](absl::StatusOr<FetchResult> result) {
         self->OnFetched(partition, std::move(result));
       });
@@ -142,6 +146,7 @@ void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> resul
   if (fetched.messages > 0) {
     response_->total.messages += fetched.messages;
     response_->total.bytes += fetched.bytes;
+    response_->record_bytes += result->record_bytes;
     response_->parts.push_back(std::move(result->leased));
   }
   if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {

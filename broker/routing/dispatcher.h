@@ -56,6 +56,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     ReceiverId receiver;
     std::vector<Leased> parts{};
     Amount total{};
+    int64_t record_bytes = 0;
     bool full = false;
   };
 

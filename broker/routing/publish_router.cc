@@ -1,26 +1,34 @@
 #include "broker/routing/publish_router.h"
 
 #include "broker/partition/entry.h"
+#include "common/status_macros.h"
 
 namespace tidings {
 namespace {
 
-constexpr size_t kMaxUnconfirmedBytes = 256 << 20;
-constexpr size_t kRequestOverheadBytes = 1 << 10;
-constexpr uint64_t kReservedDiskBytes = 256 << 20;
+constexpr int64_t kMaxUnconfirmedBytes = 256 << 20;
+constexpr int64_t kRequestOverheadBytes = 1 << 10;
+constexpr int64_t kReservedDiskBytes = 256 << 20;
 
 // A topic stays with one partition for this much, so deliveries and acks come in long runs.
 constexpr uint64_t kStripeBytes = 1 << 20;
 
 }  // namespace
 
+absl::Status PublishRouter::MeasureDisk(const Volume& volume) {
+  const int64_t written = answered_bytes_;  // First, so that a write is counted at least once.
+  ASSIGN_OR_RETURN(const uint64_t free_bytes, volume.FreeBytes());
+  admissible_bytes_ = written + static_cast<int64_t>(free_bytes) - kReservedDiskBytes;
+  return absl::OkStatus();
+}
+
 void PublishRouter::Publish(const stored::Resource& topic,
                             absl::Span<const absl::string_view> messages, Reply<uint64_t> reply) {
-  if (free_disk_bytes_ < kReservedDiskBytes) {
+  if (admitted_bytes_ >= admissible_bytes_) {
     return reply(absl::UnavailableError(
         "the broker's disk is nearly full; ack or delete backlogs, or enlarge its volume"));
   }
-  if (unconfirmed_bytes_ >= kMaxUnconfirmedBytes) {
+  if (admitted_bytes_ - answered_bytes_ >= kMaxUnconfirmedBytes) {
     return reply(absl::UnavailableError("the broker is taking more than its disk can; try again"));
   }
   stored::ShardEntry header;
@@ -31,8 +39,8 @@ void PublishRouter::Publish(const stored::Resource& topic,
   for (const absl::string_view message : messages) publish.add_sizes(message.size());
   Payload entry = EncodeEntry(header, messages);
 
-  const size_t cost = entry->size() + kRequestOverheadBytes;
-  unconfirmed_bytes_ += cost;
+  const int64_t cost = std::ssize(*entry) + kRequestOverheadBytes;
+  admitted_bytes_ += cost;
   const uint64_t stripe =
       published_bytes_[topic.id() % published_bytes_.size()].fetch_add(entry->size()) /
       kStripeBytes;
@@ -42,7 +50,7 @@ void PublishRouter::Publish(const stored::Resource& topic,
       [this, cost, entry = std::move(entry), reply = std::move(reply)](Shard& shard) mutable {
         shard.Publish(std::move(entry),
                       [this, cost, reply = std::move(reply)](auto first_id) mutable {
-                        unconfirmed_bytes_ -= cost;
+                        answered_bytes_ += cost;
                         reply(std::move(first_id));
                       });
       });

@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "broker/catalog/directory.h"
 #include "broker/routing/shards.h"
+#include "broker/storage/volume.h"
 
 namespace tidings {
 
@@ -21,13 +22,17 @@ class PublishRouter {
                Reply<uint64_t> reply);
 
   // Publishes are refused before the disk is full, so that acks and deletes can still free it.
-  void SetFreeDiskBytes(uint64_t bytes) { free_disk_bytes_ = bytes; }
+  // Call this before the first publish, and often afterwards.
+  absl::Status MeasureDisk(const Volume& volume);
 
  private:
   const Shards& shards_;
   const Executor& clock_;
-  std::atomic<uint64_t> free_disk_bytes_ = UINT64_MAX;
-  std::atomic<size_t> unconfirmed_bytes_ = 0;
+
+  // Totals since the start. What is admitted and not yet answered may still need room on the disk.
+  std::atomic<int64_t> admitted_bytes_ = 0;
+  std::atomic<int64_t> answered_bytes_ = 0;
+  std::atomic<int64_t> admissible_bytes_ = 0;
 
   // By topic id, modulo the size. Topics that share one still visit all their partitions.
   std::array<std::atomic<uint64_t>, 1024> published_bytes_{};

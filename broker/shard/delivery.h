@@ -48,6 +48,9 @@ struct FetchRequest {
   // What the response still holds. A message that does not fit goes only into an empty one.
   int64_t room_bytes;
   bool response_is_empty;
+
+  // A response keeps the whole record of each of its messages in memory. The last may pass this.
+  int64_t room_for_records;
 };
 
 // One delivery of one message, as its ack id names it.
@@ -87,6 +90,7 @@ struct Leased {
 
 struct FetchResult {
   Leased leased;
+  int64_t record_bytes = 0;  // At least the memory that `leased` keeps.
   bool response_is_full = false;
 
   // What is left. After a 0, the listener hears when there is more.

@@ -41,10 +41,14 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, const RecordCache&
   std::optional<Offset> missing;
   while (leased.total.messages < wanted && leased.total.bytes < request.limit.bytes) {
     const Offset offset = Peek().value();
-    if (!record || !record->Holds(offset)) record = cache.Find(topic_, offset);
-    if (!record) {
-      missing = offset;
-      break;
+    if (!record || !record->Holds(offset)) {
+      if (result.record_bytes >= request.room_for_records) break;
+      record = cache.Find(topic_, offset);
+      if (!record) {
+        missing = offset;
+        break;
+      }
+      result.record_bytes += static_cast<int64_t>(record->MemoryBytes());
     }
     const auto size = static_cast<uint32_t>(record->Message(offset).size());
     room -= size + kDeliveryOverheadBytes;
@@ -56,7 +60,7 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, const RecordCache&
     leased.total.bytes += size;
   }
   if (!leased.runs.empty()) returned_first_ = returned_.empty() || !returned_first_;
-  result.response_is_full = room <= 0;
+  result.response_is_full = room <= 0 || result.record_bytes >= request.room_for_records;
   result.available = Available();
   return missing;
 }

@@ -85,6 +85,9 @@ absl::StatusOr<uint64_t> Shard::Apply(const Payload& payload, LogPosition at) {
     return 0;
   }
   Partition& partition = found->second;
+  if (entry.has_planned_at_change() && entry.planned_at_change() != partition.state.last_change()) {
+    return 0;
+  }
   just_changed_.insert(topic);
 
   switch (entry.command_case()) {

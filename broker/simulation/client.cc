@@ -89,6 +89,14 @@ absl::Status Client::CreateSnapshot(const std::string& id, const std::string& su
   return CallForStatus(kSubscriber + "CreateSnapshot", request);
 }
 
+absl::Status Client::SetRetention(const std::string& subscription, absl::Duration retention) {
+  pubsub::UpdateSubscriptionRequest request;
+  request.mutable_subscription()->set_name(SubscriptionName(subscription));
+  *request.mutable_subscription()->mutable_message_retention_duration() = ToProto(retention);
+  request.mutable_update_mask()->add_paths("message_retention_duration");
+  return CallForStatus(kSubscriber + "UpdateSubscription", request);
+}
+
 absl::Status Client::DeleteTopic(const std::string& id) {
   pubsub::DeleteTopicRequest request;
   request.set_topic(TopicName(id));

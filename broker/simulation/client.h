@@ -27,6 +27,8 @@ class Client {
                                   const std::string& settings = "");
   absl::Status CreateSnapshot(const std::string& id, const std::string& subscription);
 
+  absl::Status SetRetention(const std::string& subscription, absl::Duration retention);
+
   absl::Status DeleteTopic(const std::string& id);
   absl::Status DeleteSubscription(const std::string& id);
   absl::Status DeleteSnapshot(const std::string& id);

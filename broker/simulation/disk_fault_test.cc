@@ -79,6 +79,22 @@ TEST_F(DiskFault, ANearlyFullDiskRefusesOnlyPublishesUntilThereIsRoom) {
   EXPECT_THAT(PullData("billing"), ElementsAre("late"));
 }
 
+TEST_F(DiskFault, ABurstOfPublishesDoesNotEatTheReserve) {
+  constexpr int kBurst = 50;
+  broker_->disk().SetFreeBytes((256 << 20) + 100'000);
+  Pass(absl::ZeroDuration());
+  int answered = 0;
+  int confirmed = 0;
+  for (int i = 0; i < kBurst; ++i) {
+    client_->Publish("orders", {std::string(10'000, 'x')}, [&](const auto& response) {
+      ++answered;
+      confirmed += response.ok();
+    });
+  }
+  ASSERT_TRUE(broker_->RunUntil([&] { return answered == kBurst; }));
+  EXPECT_EQ(confirmed, 10);
+}
+
 TEST_F(DiskFault, DamageBeforeLaterWritesIsNotTakenForATornTail) {
   ASSERT_OK(client_->Publish("orders", {"victim"}));
   ASSERT_OK(client_->Publish("orders", {"witness"}));

@@ -59,6 +59,33 @@ TEST_F(Retention, EachSubscriptionHasItsOwnLimit) {
   EXPECT_THAT(PullData("patient"), IsEmpty());
 }
 
+TEST_F(Retention, ARaisedLimitHoldsAtOnce) {
+  ASSERT_OK(client_->CreateSubscription("billing", "orders", kTenMinutes));
+  ASSERT_OK(client_->Publish("orders", {"order"}));
+  // The old limit passes after the update, and before a checkpoint has that.
+  Pass(absl::Seconds(594.5));
+  ASSERT_OK(client_->Publish("orders", {"starts a checkpoint"}));
+  broker_->RunFor(absl::Milliseconds(250));
+  ASSERT_OK(client_->SetRetention("billing", kDay));
+  Pass(absl::ZeroDuration());
+  EXPECT_EQ(Unacked("billing"), 2);
+}
+
+TEST_F(Retention, ASeekToASnapshotBringsBackNothingOlderThanTheLimit) {
+  ASSERT_OK(client_->CreateSubscription("billing", "orders", kTenMinutes));
+  ASSERT_OK(client_->CreateSnapshot("before", "billing"));
+  ASSERT_OK(client_->Publish("orders", {"order"}));
+  Pass(absl::Hours(1));
+  ASSERT_OK(client_->Seek("billing", "before", "too-old"));
+  Pass(absl::ZeroDuration());
+  EXPECT_EQ(Unacked("billing"), 0);
+
+  ASSERT_OK(client_->SetRetention("billing", kDay));
+  ASSERT_OK(client_->Seek("billing", "before", "again"));
+  Pass(absl::ZeroDuration());
+  EXPECT_THAT(PullData("billing"), ElementsAre("order"));
+}
+
 TEST_F(Retention, MessagesExpireWhileTheBrokerIsDown) {
   ASSERT_OK(client_->CreateSubscription("billing", "orders", kTenMinutes));
   ASSERT_OK(client_->Publish("orders", {"order"}));

@@ -56,8 +56,9 @@ describe("Google's Node client", () => {
     const [metadata] = await subscription.getMetadata();
     assert.equal(metadata.ackDeadlineSeconds, 30);
     assert.equal(metadata.messageRetentionDuration.seconds, '3600');
-    const paged = await pubsub.getTopicsStream({ pageSize: 1 }).toArray();
-    assert.deepEqual(names([paged]), [topic.name, second.name]);
+    const [firstPage, next] = await pubsub.getTopics({ pageSize: 1, autoPaginate: false });
+    assert.deepEqual(names([firstPage]), [topic.name]);
+    assert.deepEqual(names(await pubsub.getTopics(next)), [second.name]);
     assert.deepEqual(names(await topic.getSubscriptions()), [subscription.name]);
     assert.deepEqual(names(await pubsub.getSnapshots()), [snapshot.name]);
     await assert.rejects(pubsub.createTopic('orders'), /ALREADY_EXISTS/);

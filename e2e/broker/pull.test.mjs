@@ -18,6 +18,22 @@ describe('Pull and leases', { concurrency: true }, () => {
     return { topic, subscription, received: await subscription.pull(1) };
   }
 
+  it('keeps few large publishes in memory for their small stragglers', async () => {
+    const { topic, subscription } = await fixture.queue({ ackDeadlineSeconds: 600 });
+    const stragglers = [];
+    for (const text of numbered(40)) {
+      await topic.publish([text, { data: Buffer.alloc(1_000_000) }]);
+      const [small, large] = await subscription.pull(2);
+      stragglers.push(small);
+      await subscription.ack([large]);
+    }
+    await subscription.call('ModifyAckDeadline', { ackIds: ackIds(stragglers) });
+
+    const first = (await subscription.call('Pull', { maxMessages: 1000 })).receivedMessages;
+    assert.equal(first.length, Math.ceil(2 ** 24 / 1_000_000));
+    assert.deepEqual(texts([...first, ...(await subscription.drain())]), numbered(40));
+  });
+
   it('gives at most max_messages, and at most 1,000', async () => {
     const { topic, subscription } = await fixture.queue();
     await Promise.all([topic.publish(numbered(1000, 'a')), topic.publish(numbered(1000, 'b'))]);

@@ -98,6 +98,27 @@ describe('spec.autoscale', () => {
     await scalesTo(shop, 2);
   });
 
+  it('does not shrink a shared workload to the first subscription after a restart', async () => {
+    const shop = await scaledShop();
+    const audit = { topicRef: { name: 'orders' }, ...autoscale({ maxReplicas: 1 }) };
+    await shop.apply('Subscription', 'audit', audit);
+    await shop.reaches('subscription/audit', 'Active', 'Autoscaling');
+    await shop.publish(40);
+    await scalesTo(shop, 4);
+    await stack.operator.stop();
+    // Billing's reconcile now starts with a write of its finalizer, which is held.
+    await shop.kubectl('patch', BILLING, '--type=merge', '-p={"metadata":{"finalizers":null}}');
+    await shop.patchSpec('subscription/audit', { ackDeadlineSeconds: 20 });
+    stack.proxy.intercept = ({ url }) => url.endsWith('/billing');
+
+    await stack.operator.start();
+    await shop.reaches('subscription/audit', 'Active', 'Autoscaling');
+    assert.equal(await replicas(shop), 4);
+    stack.proxy.intercept = () => false;
+    await stack.operator.stop();
+    await stack.operator.start();
+  });
+
   it('scales a StatefulSet, and a custom kind whose plural is irregular', async (t) => {
     const schema = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
     const scale = { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' };

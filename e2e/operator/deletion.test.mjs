@@ -117,7 +117,7 @@ describe('deleting', () => {
         `--deployment=${shop.name}/${name}`,
       ]);
     }
-    assert.deepEqual((await shop.get('pods')).items, []);
+    assert.equal(await shop.kubectl('get', 'pods', '--output=name'), '');
     await shop.delete('topic/orders', BILLING);
 
     await stack.operator.start();

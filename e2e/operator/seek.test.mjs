@@ -74,6 +74,22 @@ describe('snapshots and spec.seek', () => {
     assert.equal(await shop.drain(), 0);
   });
 
+  it('does not purge a subscription that was made again, when the status is lost', async () => {
+    const purge = { id: 'purge', time: '2999-01-01T00:00:00Z' };
+    const shop = await stack.shop({ seek: purge });
+    const subscription = shop.fullName('subscription', 'billing');
+    await stack.api.call('DeleteSubscription', { subscription });
+    await shop.patchSpec(BILLING, { ackDeadlineSeconds: 20 });
+    await shop.reaches(BILLING, 'UpToDate');
+    await shop.publish(3);
+    await shop.kubectl('annotate', BILLING, 'pubsub.tidings.dev/deletion-policy=abandon');
+    await shop.delete(BILLING);
+
+    await shop.applyOrdersAndBilling({ seek: purge });
+    await shop.reaches(BILLING, 'UpToDate');
+    assert.equal(await shop.drain(), 3);
+  });
+
   it('replays what a subscription or its topic has retained since a time', async () => {
     const time = new Date().toISOString();
     const shop = await stack.shop({ retainAckedMessages: true });

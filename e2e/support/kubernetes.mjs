@@ -55,7 +55,7 @@ export function apply(...manifests) {
 }
 
 /**
- * @param {string} resource such as `deployment/billing`; a bare kind gives a list
+ * @param {string} resource such as `deployment/billing`; a bare kind gives a list, if it has any
  * @param {string} [namespace]
  * @returns {Promise<any>} undefined if there is no such object
  */

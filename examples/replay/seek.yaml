@@ -1,5 +1,5 @@
-# The ledger of ../shop.yaml, returned to the snapshot. The seek happens once for each id, so this
-# can stay in Git: to replay again, change the id.
+# The ledger of ../shop.yaml, returned to the snapshot. The seek happens once for each id, however
+# often this is applied: to replay again, change the id.
 apiVersion: pubsub.tidings.dev/v1
 kind: Subscription
 metadata: {name: ledger, namespace: shop}

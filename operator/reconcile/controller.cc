@@ -36,6 +36,8 @@ void Controller::Act(const std::stop_token& stop) {
   }
   LogInfo("reconciling manifests");
   WakeAll();
+  // All of them first, or a shared workload would shrink to what one of its subscriptions wants.
+  for (const std::string& name : cache_.ResourceNames()) reconciler_.ResumeAutoscaling(name);
   // It outlasts the reconcilers, which tell it what to scale.
   const std::jthread scaling([this](const std::stop_token& done) { autoscaler_.Run(done); });
   queue_.Run(kWorkers, stop);

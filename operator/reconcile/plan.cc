@@ -104,14 +104,17 @@ Plan PlanUpdate(const ManifestObject& owner, const Resource& actual, const FindM
   return plan;
 }
 
-// status.lastSeekId only saves a call. It is the broker that carries out each id once.
+// It is the broker that carries out each id once.
 void PlanSeek(const ManifestObject& owner, const FindManifest& find, Plan& plan) {
   const std::optional<Seek>& seek = owner.manifest.spec->seek;
-  if (!seek || seek->id == owner.status.last_seek_id) return;
+  if (!seek) return;
   v1::SeekRequest request;
   request.set_id(seek->id);
   request.mutable_seek()->set_subscription(owner.manifest.resource_name);
-  if (const auto* time = std::get_if<absl::Time>(&seek->target)) {
+  if (seek->id == owner.status.last_seek_id) {
+    // A subscription that was made again must learn the id too, since the status can be lost.
+    request.set_record_only(true);
+  } else if (const auto* time = std::get_if<absl::Time>(&seek->target)) {
     *request.mutable_seek()->mutable_time() = ToProto(*time);
   } else {
     const Resolved snapshot = Resolve(std::get<Reference>(seek->target), find);

@@ -50,6 +50,14 @@ Requeue Reconciler::Reconcile(const std::string& resource_name) {
                 : Requeue::After(RandomDuration(kDriftInterval / 2, kDriftInterval));
 }
 
+void Reconciler::ResumeAutoscaling(const std::string& resource_name) {
+  const Claimants claimants = cache_.FindClaimants(resource_name).value_or(Claimants());
+  if (const ManifestObject* owner = ChooseOwner(claimants)) {
+    ManifestStatus unsaved = owner->status;
+    SyncAutoscaler(*owner, unsaved);
+  }
+}
+
 absl::StatusOr<Outcome> Reconciler::Manage(ManifestObject& owner) {
   ManifestStatus status = owner.status;
   ASSIGN_OR_RETURN(Outcome outcome, Converge(owner, status));
@@ -140,6 +148,7 @@ Outcome Reconciler::CarryOut(const Plan& plan, const ManifestObject& owner,
   if (plan.seek) {
     const absl::StatusOr<bool> performed = broker_.Seek(*plan.seek);
     if (!performed.ok()) return Failed("Seek", owner, performed.status());
+    if (plan.seek->record_only()) return plan.outcome;
     status.last_seek_id = plan.seek->id();
     Announce(owner, *performed ? "Seeked" : "SeekSkipped",
              absl::StrCat("seek ", Quote(plan.seek->id()),

@@ -23,6 +23,9 @@ class Reconciler {
 
   Requeue Reconcile(const std::string& resource_name);
 
+  // Tells the autoscaler what the last reconcile did, without a call to anyone.
+  void ResumeAutoscaling(const std::string& resource_name);
+
  private:
   // Each returns an error only if Kubernetes could not be read or written.
   absl::StatusOr<Outcome> Manage(ManifestObject& owner);
