@@ -63,7 +63,7 @@ void Checkpoint(Node& node) {
   done.wait();
 }
 
-// Serves until a signal comes, then lets the calls in hand finish.
+// Serves until a signal comes, lets the calls in hand finish, and exits. Returns only an error.
 absl::Status Serve(const Flags& flags, Node& node) {
   std::atomic<bool> ready = false;
   const auto collect = [&] {
@@ -89,8 +89,10 @@ absl::Status Serve(const Flags& flags, Node& node) {
   node.Drain();
   server->Drain(kStopGrace);
   Checkpoint(node);  // Meanwhile the last answers go out.
-  server->Stop();
-  return absl::OkStatus();
+  LogInfo("stopped");
+  // Clients see a connection that the kernel closes as UNAVAILABLE, and retry. gRPC's own shutdown
+  // gives the calls that cross it CANCELLED or INTERNAL, which not all of their methods retry.
+  std::_Exit(EXIT_SUCCESS);
 }
 
 absl::Status Run(const Flags& flags) {
@@ -105,9 +107,7 @@ absl::Status Run(const Flags& flags) {
   threads.Start();
   const absl::Cleanup stop_threads = [&] { threads.Stop(); };
 
-  RETURN_IF_ERROR(Serve(flags, node));
-  LogInfo("stopped");
-  return absl::OkStatus();
+  return Serve(flags, node);
 }
 
 }  // namespace
@@ -121,6 +121,6 @@ int main(int argc, char** argv) {
   umask(S_IRWXO);                            // Messages are not for the machine's other users.
   google::protobuf::SetLogHandler(nullptr);  // A bad request is reported to its sender.
   const absl::Status status = tidings::Run(std::get<tidings::Flags>(parsed));
-  if (!status.ok()) tidings::LogError("cannot start", {{"error", status.message()}});
-  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+  tidings::LogError("cannot start", {{"error", status.message()}});
+  return EXIT_FAILURE;
 }

@@ -1,6 +1,5 @@
 #include "broker/grpc/grpc_server.h"
 
-#include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/async_generic_service.h>
@@ -159,13 +158,6 @@ class Server final : public GrpcServer {
   uint16_t port() const override { return port_; }
   void ReportUnhealthy() override { server_->GetHealthCheckService()->Shutdown(); }
   void Drain(absl::Duration grace) override { calls_.CloseAndWait(grace); }
-
-  // Shutdown answers a call that crosses it with CANCELLED, on which some of Google's subscribers
-  // give up for good. So the connections go first, which clients see as UNAVAILABLE.
-  void Stop() override {
-    grpc_server_cancel_all_calls(server_->c_server());
-    server_->Shutdown(std::chrono::system_clock::now());
-  }
 
  private:
   RawService& ServiceOf(const std::string& method) {

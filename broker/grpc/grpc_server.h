@@ -23,9 +23,6 @@ class GrpcServer {
 
   // Refuses new calls with UNAVAILABLE, and waits up to `grace` for those in hand.
   virtual void Drain(absl::Duration grace) = 0;
-
-  // Drops every connection. Calls that are still open must be finished for it to return.
-  virtual void Stop() = 0;
 };
 
 }  // namespace tidings
