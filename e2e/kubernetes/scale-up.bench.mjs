@@ -8,6 +8,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { get } from '../support/kubernetes.mjs';
 import { Project } from '../support/project.mjs';
 import { install } from '../support/release.mjs';
 import { waitFor } from '../support/wait.mjs';
@@ -15,13 +16,16 @@ import { waitFor } from '../support/wait.mjs';
 const ROUNDS = 21;
 const TARGET_MS = 250;
 
-/** @param {string} namespace which has one Deployment */
-function watchReplicas(namespace) {
-  const path = `/apis/apps/v1/namespaces/${namespace}/deployments?watch=1`;
+/** @param {string} namespace whose one Deployment is `billing` */
+async function watchReplicas(namespace) {
+  // The local cluster's etcd cannot start a watch from nothing.
+  const { metadata, spec } = await get('deployment/billing', namespace);
+  const query = `watch=1&resourceVersion=${metadata.resourceVersion}`;
+  const path = `/apis/apps/v1/namespaces/${namespace}/deployments?${query}`;
   const kubectl = spawn('kubectl', ['get', '--raw', path], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
-  const latest = { replicas: -1, sinceMs: 0, stop: () => kubectl.kill() };
+  const latest = { replicas: spec.replicas, sinceMs: 0, stop: () => kubectl.kill() };
   createInterface(kubectl.stdout).on('line', (line) => {
     const nowMs = performance.now();
     const { replicas } = JSON.parse(line).object.spec;
@@ -38,7 +42,7 @@ await project.applyOrdersAndBilling({
 });
 const orders = project.pubsub.topic('orders', { batching: { maxMessages: 1 } });
 await orders.exists(); // connects
-const deployment = watchReplicas(project.name);
+const deployment = await watchReplicas(project.name);
 
 const timesMs = [];
 try {
