@@ -17,4 +17,4 @@ endif()
 
 tidings_program(tidings-broker
   SOURCES flags.cc main.cc
-  DEPS broker_api broker_grpc tidings_monitoring absl::cleanup CLI11::CLI11)
+  DEPS broker_api broker_grpc tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "broker/api/handlers.h"
 #include "broker/flags.h"
@@ -120,6 +121,8 @@ int main(int argc, char** argv) {
   tidings::BlockStopSignals();
   umask(S_IRWXO);                            // Messages are not for the machine's other users.
   google::protobuf::SetLogHandler(nullptr);  // A bad request is reported to its sender.
+  // Debian's Abseil has this debugging aid on, and gRPC pays for it at each lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const absl::Status status = tidings::Run(std::get<tidings::Flags>(parsed));
   tidings::LogError("cannot start", {{"error", status.message()}});
   return EXIT_FAILURE;
