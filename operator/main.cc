@@ -11,9 +11,12 @@
 #include "common/version.h"
 #include "operator/autoscale/autoscaler.h"
 #include "operator/backlog/backlog_feed.h"
+#include "operator/broker_set/broker_scaler.h"
+#include "operator/broker_set/node_zone.h"
 #include "operator/keda/scaler_server.h"
 #include "operator/kube/kubeconfig.h"
 #include "operator/kube/leader_election.h"
+#include "operator/kube/leader_label.h"
 #include "operator/loop/clock.h"
 #include "operator/options.h"
 #include "operator/reconcile/controller.h"
@@ -25,7 +28,9 @@ namespace {
 // The parts, and how they wake each other.
 struct Operator {
   Operator(kube::Client& client, const OperatorOptions& options)
-      : broker(options.broker, client.stop()),
+      : client(client),
+        options(options),
+        broker(options.broker, client.stop()),
         events(client, "pubsub.tidings.dev/operator"),
         autoscaler(client, events, backlogs,
                    [this](const std::string& subscription) { controller.Wake(subscription); }),
@@ -34,8 +39,23 @@ struct Operator {
   }
 
   void Act(const std::stop_token& stop) {
-    if (!election) return controller.Act(stop);
-    election->Run([this](const std::stop_token& term) { controller.Act(term); });
+    if (!election) return Lead(stop);
+    election->Run([this](const std::stop_token& term) { Lead(term); });
+  }
+
+  void Lead(const std::stop_token& term) {
+    std::vector<std::jthread> duties;
+    if (options.lease && !options.pod.empty()) {
+      duties.emplace_back([&, lease = *options.lease] {
+        kube::KeepLeaderLabel(client.WithStop(term), lease.name_space, lease.name, options.pod);
+      });
+    }
+    if (options.stateful_set) {
+      duties.emplace_back([&, set = *options.stateful_set] {
+        BrokerScaler(client.WithStop(term), broker, events, set.name_space, set.name).Run();
+      });
+    }
+    controller.Act(term);
   }
 
   // One replica exports them, so that a sum over a scrape is right.
@@ -53,6 +73,8 @@ struct Operator {
     });
   }
 
+  kube::Client& client;
+  const OperatorOptions& options;
   BrokerClient broker;
   BacklogTable backlogs;
   kube::EventRecorder events;
@@ -84,14 +106,17 @@ absl::Status Serve(const OperatorOptions& options, kube::Client& client, std::st
 }
 
 absl::Status Run(const OperatorOptions& options) {
-  // Uninstalling is safe to interrupt, so there a signal simply ends the process.
-  if (!options.uninstall) BlockStopSignals();
+  // The commands are safe to interrupt, so there a signal simply ends the process.
+  if (!options.uninstall && !options.write_zone) BlockStopSignals();
   static std::stop_source stop;  // g++ 12 wrongly warns that a local one is uninitialized.
   ASSIGN_OR_RETURN(const kube::ClusterConfig config, kube::FindClusterConfig(options.kubeconfig));
   ASSIGN_OR_RETURN(const auto client, kube::Client::Connect(config, stop.get_token()));
   LogInfo("using Kubernetes", {{"server", config.server}});
   if (options.uninstall) {
     return Uninstall(*client, options.uninstall->name_space, options.uninstall->name);
+  }
+  if (options.write_zone) {
+    return WriteNodeZone(*client, options.write_zone->node, options.write_zone->file);
   }
   return Serve(options, *client, stop);
 }

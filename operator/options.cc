@@ -61,19 +61,26 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
   std::string scaler = options.scaler_listen.ToString();
   std::string log_level = "info";
   std::string lease;
+  std::string stateful_set;
   std::string deployment;
+  OperatorOptions::WriteZone zone;
   bool insecure = false;
 
   CLI::App app("Reconciles Pub/Sub manifests onto a Tidings broker, and scales on their backlog.",
                "tidings-operator");
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", absl::StrCat("tidings-operator ", Version()));
-  app.add_option("--broker", options.broker, "The broker's HOST:PORT");
+  app.add_option("--broker", options.broker, "The HOST:PORT of a broker, or of their Service");
   app.add_option("--metrics-listen", metrics, "Where to serve /metrics, /healthz and /readyz");
   app.add_option("--scaler-listen", scaler, "Where to serve KEDA's external scaler protocol");
   app.add_option("--kubeconfig", options.kubeconfig,
                  "By default $KUBECONFIG, the pod's service account, or ~/.kube/config");
-  app.add_option("--lease", lease, "Act only while holding this Lease, as NAMESPACE/NAME");
+  CLI::Option* lease_option =
+      app.add_option("--lease", lease, "Act only while holding this Lease, as NAMESPACE/NAME");
+  app.add_option("--pod", options.pod, "The operator's own pod, to label while it holds the Lease")
+      ->needs(lease_option);
+  app.add_option("--statefulset", stateful_set,
+                 "Own the replica count of the brokers' StatefulSet, as NAMESPACE/NAME");
   app.add_flag("--insecure", insecure, "Allow a broker or scaler address that is not loopback");
   app.add_option("--log-level", log_level, "debug, info, warning or error");
   CLI::App* uninstall = app.add_subcommand(
@@ -81,6 +88,12 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
   uninstall->fallthrough();
   uninstall->add_option("--deployment", deployment, "The operator's own, as NAMESPACE/NAME")
       ->required();
+  CLI::App* write_zone =
+      app.add_subcommand("write-zone", "Write a node's zone to a file, for a broker's --zone-file");
+  write_zone->fallthrough();
+  write_zone->add_option("--node", zone.node, "The node's name")->required();
+  write_zone->add_option("--file", zone.file, "Where to write")->required();
+  app.require_subcommand(0, 1);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -98,6 +111,12 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
     if (!lease.empty()) {
       ASSIGN_OR_RETURN(options.lease, ParseObjectName("--lease", lease));
     }
+    if (!stateful_set.empty()) {
+      ASSIGN_OR_RETURN(options.stateful_set, ParseObjectName("--statefulset", stateful_set));
+      // Its pods are called by their own names.
+      if (!insecure) return NeedsInsecure("--statefulset", stateful_set);
+    }
+    if (write_zone->parsed()) options.write_zone = zone;
     if (uninstall->parsed()) {
       ASSIGN_OR_RETURN(options.uninstall, ParseObjectName("--deployment", deployment));
     }

@@ -7,8 +7,9 @@
 
 namespace tidings {
 
-// Keeps `table` current until the client is stopped, reconnecting as needed. Blocks. `on_update`
-// runs on this thread after each update, so at least four times a second while the broker answers.
+// Keeps `table` current until the client is stopped. The stream is also the client's health check:
+// when it fails, all calls move to a new connection. Blocks. `on_update` runs on this thread after
+// each update, so at least four times a second while a broker answers.
 void FeedBacklog(BrokerClient& broker, BacklogTable& table,
                  const std::function<void(const BacklogChanges&)>& on_update);
 

@@ -1,50 +1,41 @@
 #include "operator/broker_client/broker_client.h"
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
+#include <grpcpp/channel.h>
 
-#include <chrono>
+#include <atomic>
+#include <thread>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "common/grpc_status.h"
 #include "common/status_macros.h"
 #include "google/pubsub/v1/pubsub.grpc.pb.h"
+#include "operator/broker_client/open_channel.h"
+#include "operator/loop/clock.h"
 #include "tidings/v1/admin.grpc.pb.h"
 
 namespace tidings {
 namespace {
 
+using Admin = v1::Admin::Stub;
 using Publisher = pubsub::Publisher::Stub;
 using Subscriber = pubsub::Subscriber::Stub;
 
-constexpr std::chrono::seconds kCallTimeout{20};
+constexpr absl::Duration kClusterCallTimeout = absl::Seconds(2);
+constexpr int kMaxConnectionsPerCall = 3;
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  // Autoscaling waits while the broker is away, so its return must be noticed soon.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3000);  // In fact the time to connect.
-  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
-  // The broker allows a ping every 10 s.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 12'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetMaxReceiveMessageSize(-1);  // The first update has every subscription.
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
+// A broker sends an update every 250 ms. The first is large, and may wait for the connection.
+constexpr absl::Duration kLongestSilence = absl::Seconds(1);
+constexpr absl::Duration kLongestFirstSilence = absl::Seconds(3);
 
 template <typename Stub, typename Request, typename Response>
-absl::StatusOr<Response> Call(const std::stop_token& stop, Stub& stub,
+absl::StatusOr<Response> Send(const std::shared_ptr<grpc::Channel>& channel,
+                              grpc::ClientContext& context,
                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                            Response*),
                               const Request& request) {
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
-  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   Response response;
-  RETURN_IF_ERROR(FromGrpc((stub.*method)(&context, request, &response)));
+  RETURN_IF_ERROR(FromGrpc((Stub(channel).*method)(&context, request, &response)));
   return response;
 }
 
@@ -57,51 +48,84 @@ Request MaskedRequest(const std::vector<std::string>& fields) {
 
 }  // namespace
 
-struct BrokerClient::Stubs {
-  explicit Stubs(const std::shared_ptr<grpc::Channel>& channel)
-      : publisher(channel), subscriber(channel), admin(channel) {}
+struct BrokerClient::Connection {
+  explicit Connection(std::shared_ptr<grpc::Channel> opened) : channel(std::move(opened)) {}
 
-  Publisher publisher;
-  Subscriber subscriber;
-  v1::Admin::Stub admin;
+  const std::shared_ptr<grpc::Channel> channel;
+  std::stop_source replaced;
 };
 
-BrokerClient::BrokerClient(const std::string& address, std::stop_token stop)
-    : stop_(std::move(stop)), stubs_(std::make_unique<Stubs>(OpenChannel(address))) {}
+BrokerClient::BrokerClient(std::string address, std::stop_token stop)
+    : address_(std::move(address)),
+      stop_(std::move(stop)),
+      connection_(std::make_shared<Connection>(OpenChannel(address_))) {}
 
 BrokerClient::~BrokerClient() = default;
+
+std::shared_ptr<BrokerClient::Connection> BrokerClient::connection() {
+  const std::lock_guard lock(mutex_);
+  return connection_;
+}
+
+void BrokerClient::Reconnect() {
+  auto other = std::make_shared<Connection>(OpenAnsweringChannel(address_, stop_));
+  {
+    const std::lock_guard lock(mutex_);
+    connection_.swap(other);
+  }
+  other->replaced.request_stop();
+}
+
+// Sending a call again is safe: at worst a create finds that its resource exists.
+template <typename Method, typename Request>
+auto BrokerClient::Call(Method method, const Request& request, absl::Duration timeout) {
+  const auto deadline = absl::ToChronoTime(absl::Now() + timeout);
+  for (int attempt = 1;; ++attempt) {
+    const std::shared_ptr<Connection> used = connection();
+    grpc::ClientContext context;
+    context.set_deadline(deadline);
+    const std::stop_callback on_stop(stop_, [&] { context.TryCancel(); });
+    const std::stop_callback on_replaced(used->replaced.get_token(), [&] { context.TryCancel(); });
+    auto response = Send(used->channel, context, method, request);
+    if (!absl::IsCancelled(response.status()) || stop_.stop_requested()) return response;
+    if (attempt == kMaxConnectionsPerCall) {
+      response = absl::UnavailableError("no broker stayed connected for long enough to answer");
+      return response;
+    }
+  }
+}
 
 absl::StatusOr<Resource> BrokerClient::Get(Kind kind, const std::string& name) {
   if (kind == Kind::kTopic) {
     pubsub::GetTopicRequest request;
     request.set_topic(name);
-    return Call(stop_, stubs_->publisher, &Publisher::GetTopic, request);
+    return Call(&Publisher::GetTopic, request);
   }
   if (kind == Kind::kSubscription) {
     pubsub::GetSubscriptionRequest request;
     request.set_subscription(name);
-    return Call(stop_, stubs_->subscriber, &Subscriber::GetSubscription, request);
+    return Call(&Subscriber::GetSubscription, request);
   }
   pubsub::GetSnapshotRequest request;
   request.set_snapshot(name);
-  return Call(stop_, stubs_->subscriber, &Subscriber::GetSnapshot, request);
+  return Call(&Subscriber::GetSnapshot, request);
 }
 
 absl::StatusOr<Resource> BrokerClient::Create(const Resource& resource, const std::string& parent) {
   if (const auto* topic = std::get_if<pubsub::Topic>(&resource)) {
-    return Call(stop_, stubs_->publisher, &Publisher::CreateTopic, *topic);
+    return Call(&Publisher::CreateTopic, *topic);
   }
   if (const auto* subscription = std::get_if<pubsub::Subscription>(&resource)) {
     pubsub::Subscription request = *subscription;
     request.set_topic(parent);
-    return Call(stop_, stubs_->subscriber, &Subscriber::CreateSubscription, request);
+    return Call(&Subscriber::CreateSubscription, request);
   }
   const auto& snapshot = std::get<pubsub::Snapshot>(resource);
   pubsub::CreateSnapshotRequest request;
   request.set_name(snapshot.name());
   request.set_subscription(parent);
   *request.mutable_labels() = snapshot.labels();
-  return Call(stop_, stubs_->subscriber, &Subscriber::CreateSnapshot, request);
+  return Call(&Subscriber::CreateSnapshot, request);
 }
 
 absl::StatusOr<Resource> BrokerClient::Update(const Resource& resource,
@@ -109,47 +133,69 @@ absl::StatusOr<Resource> BrokerClient::Update(const Resource& resource,
   if (const auto* topic = std::get_if<pubsub::Topic>(&resource)) {
     auto request = MaskedRequest<pubsub::UpdateTopicRequest>(fields);
     *request.mutable_topic() = *topic;
-    return Call(stop_, stubs_->publisher, &Publisher::UpdateTopic, request);
+    return Call(&Publisher::UpdateTopic, request);
   }
   if (const auto* subscription = std::get_if<pubsub::Subscription>(&resource)) {
     auto request = MaskedRequest<pubsub::UpdateSubscriptionRequest>(fields);
     *request.mutable_subscription() = *subscription;
-    return Call(stop_, stubs_->subscriber, &Subscriber::UpdateSubscription, request);
+    return Call(&Subscriber::UpdateSubscription, request);
   }
   auto request = MaskedRequest<pubsub::UpdateSnapshotRequest>(fields);
   *request.mutable_snapshot() = std::get<pubsub::Snapshot>(resource);
-  return Call(stop_, stubs_->subscriber, &Subscriber::UpdateSnapshot, request);
+  return Call(&Subscriber::UpdateSnapshot, request);
 }
 
 absl::Status BrokerClient::Delete(Kind kind, const std::string& name) {
   if (kind == Kind::kTopic) {
     pubsub::DeleteTopicRequest request;
     request.set_topic(name);
-    return Call(stop_, stubs_->publisher, &Publisher::DeleteTopic, request).status();
+    return Call(&Publisher::DeleteTopic, request).status();
   }
   if (kind == Kind::kSubscription) {
     pubsub::DeleteSubscriptionRequest request;
     request.set_subscription(name);
-    return Call(stop_, stubs_->subscriber, &Subscriber::DeleteSubscription, request).status();
+    return Call(&Subscriber::DeleteSubscription, request).status();
   }
   pubsub::DeleteSnapshotRequest request;
   request.set_snapshot(name);
-  return Call(stop_, stubs_->subscriber, &Subscriber::DeleteSnapshot, request).status();
+  return Call(&Subscriber::DeleteSnapshot, request).status();
 }
 
 absl::StatusOr<bool> BrokerClient::Seek(const v1::SeekRequest& request) {
-  ASSIGN_OR_RETURN(const v1::SeekResponse response,
-                   Call(stop_, stubs_->admin, &v1::Admin::Stub::Seek, request));
+  ASSIGN_OR_RETURN(const v1::SeekResponse response, Call(&Admin::Seek, request));
   return response.performed();
+}
+
+absl::StatusOr<v1::Cluster> BrokerClient::GetCluster() {
+  return Call(&Admin::GetCluster, v1::GetClusterRequest(), kClusterCallTimeout);
+}
+
+absl::StatusOr<v1::Cluster> BrokerClient::Resize(uint32_t brokers) {
+  v1::ResizeRequest request;
+  request.set_brokers(brokers);
+  return Call(&Admin::Resize, request, kClusterCallTimeout);
 }
 
 absl::Status BrokerClient::WatchBacklog(
     const std::function<void(const v1::BacklogUpdate&)>& on_update) {
   grpc::ClientContext context;
   const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
-  const auto stream = stubs_->admin.WatchBacklog(&context, {});
-  for (v1::BacklogUpdate update; stream->Read(&update);) on_update(update);
-  return FromGrpc(stream->Finish());
+  std::atomic<int64_t> due_nanos = absl::ToUnixNanos(MonotonicNow() + kLongestFirstSilence);
+  const auto overdue = [&] { return absl::ToUnixNanos(MonotonicNow()) > due_nanos; };
+  const std::jthread watchdog([&](const std::stop_token& done) {
+    while (SleepFor(kLongestSilence / 10, done)) {
+      if (overdue()) return context.TryCancel();
+    }
+  });
+
+  Admin admin(connection()->channel);
+  const auto stream = admin.WatchBacklog(&context, {});
+  for (v1::BacklogUpdate update; stream->Read(&update);) {
+    due_nanos = absl::ToUnixNanos(MonotonicNow() + kLongestSilence);
+    on_update(update);
+  }
+  const absl::Status end = FromGrpc(stream->Finish());
+  return overdue() ? absl::UnavailableError("the broker has gone silent") : end;
 }
 
 }  // namespace tidings

@@ -2,22 +2,24 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "operator/manifest/resource.h"
 #include "tidings/v1/admin.pb.h"
 
 namespace tidings {
 
-// The broker's API, for any kind of resource. Calls block, and return the broker's own status.
-// While it cannot be reached they fail at once with UNAVAILABLE. Thread-safe.
+// The brokers' API, for any kind of resource, over one connection at a time. Calls block, and
+// return the broker's own status, or UNAVAILABLE while none can be reached. Thread-safe.
 class BrokerClient {
  public:
   // `stop` ends every call, running or future, with CANCELLED.
-  BrokerClient(const std::string& address, std::stop_token stop);
+  BrokerClient(std::string address, std::stop_token stop);
   ~BrokerClient();
 
   absl::StatusOr<Resource> Get(Kind kind, const std::string& name);
@@ -31,16 +33,33 @@ class BrokerClient {
   // False if the request's id had been used.
   absl::StatusOr<bool> Seek(const v1::SeekRequest& request);
 
-  // Returns when the stream ends.
+  // These two give up after two seconds.
+  absl::StatusOr<v1::Cluster> GetCluster();
+  absl::StatusOr<v1::Cluster> Resize(uint32_t brokers);
+
+  // Returns when the stream ends, or has been silent for a second.
   absl::Status WatchBacklog(const std::function<void(const v1::BacklogUpdate&)>& on_update);
 
+  // Takes a new connection, which a Service may give to another broker. Calls that wait on the old
+  // one are sent again.
+  void Reconnect();
+
+  const std::string& address() const { return address_; }
   const std::stop_token& stop() const { return stop_; }
 
  private:
-  struct Stubs;
+  struct Connection;
 
+  std::shared_ptr<Connection> connection();
+
+  template <typename Method, typename Request>
+  auto Call(Method method, const Request& request, absl::Duration timeout = absl::Seconds(20));
+
+  const std::string address_;
   const std::stop_token stop_;
-  const std::unique_ptr<Stubs> stubs_;
+
+  std::mutex mutex_;
+  std::shared_ptr<Connection> connection_;
 };
 
 }  // namespace tidings

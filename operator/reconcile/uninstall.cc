@@ -1,33 +1,16 @@
 #include "operator/reconcile/uninstall.h"
 
-#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
 #include "common/log.h"
 #include "common/status_macros.h"
+#include "operator/kube/persist.h"
 #include "operator/kube/scale_client.h"
-#include "operator/loop/clock.h"
 #include "operator/reconcile/manifest_object.h"
 
 namespace tidings {
 namespace {
-
-constexpr absl::Duration kPatience = absl::Minutes(1);
-
-// Repeats `step` while it fails in a way that may pass.
-absl::Status Persist(const kube::Client& client, const std::function<absl::Status()>& step) {
-  const absl::Time deadline = MonotonicNow() + kPatience;
-  for (bool first = true;; first = false) {
-    absl::Status status = step();
-    const bool passing = absl::IsAborted(status) || absl::IsUnavailable(status);
-    if (!passing || MonotonicNow() > deadline ||
-        !SleepFor(absl::Milliseconds(250), client.stop())) {
-      return status;
-    }
-    if (first) LogInfo("trying for up to a minute", {{"cause", status.message()}});
-  }
-}
 
 // ABORTED while a pod remains. A Deployment's own count leaves out the pods that are terminating.
 absl::Status StopOperator(kube::Client& client, const kube::ObjectReference& deployment) {
@@ -40,7 +23,7 @@ absl::Status StopOperator(kube::Client& client, const kube::ObjectReference& dep
                   {{"labelSelector", scale.pod_selector},
                    {"fieldSelector", "status.phase!=Failed,status.phase!=Succeeded"}}));
   if (!kube::At(pods, "items").empty())
-    return absl::AbortedError("the operator's pod has not gone");
+    return absl::AbortedError("the operator's pods have not gone");
   return absl::OkStatus();
 }
 
@@ -61,7 +44,7 @@ absl::Status RemoveFinalizers(kube::Client& client, Kind kind) {
 
 absl::Status Uninstall(kube::Client& client, const std::string& name_space,
                        const std::string& deployment) {
-  const absl::Status stopped = Persist(client, [&] {
+  const absl::Status stopped = kube::Persist(client, [&] {
     return StopOperator(client, {"apps/v1", "Deployment", name_space, deployment});
   });
   // A pod on a dead node never goes, and that must not block the uninstall.
@@ -71,7 +54,7 @@ absl::Status Uninstall(kube::Client& client, const std::string& name_space,
     RETURN_IF_ERROR(stopped);
   }
   for (const Kind kind : kKinds) {
-    RETURN_IF_ERROR(Persist(client, [&] { return RemoveFinalizers(client, kind); }));
+    RETURN_IF_ERROR(kube::Persist(client, [&] { return RemoveFinalizers(client, kind); }));
   }
   LogInfo("the finalizers are off; topics, subscriptions and messages stay on the broker");
   return absl::OkStatus();
