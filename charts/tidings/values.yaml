@@ -6,6 +6,7 @@ insecure: false
 
 region: local
 logLevel: info
+clusterDomain: cluster.local
 
 image:
   repository: localhost/tidings
@@ -24,9 +25,12 @@ podSecurityContext:
   fsGroup: 65532
 
 broker:
-  replicas: 1
+  replicas: 3
+  spread: preferred # or required
   shards: 4
   stopDelaySeconds: 3
+  quorumWaitSeconds: 120
+  soleSurvivor: "" # CLUSTER_ID/NODE_ID; read docs/install.md first
   storage:
     size: 10Gi
     className: "" # the cluster's default
@@ -40,13 +44,18 @@ broker:
   podAnnotations: {}
 
 operator:
+  replicas: 2
+  spread: preferred # or required
   scaleTargets:
     - apiGroups: ["*"]
       resources: ["*/scale"]
   resources:
     requests: {cpu: 50m, memory: 64Mi}
   nodeSelector: {}
-  tolerations: []
+  # An operator has no volume, so it need not wait the usual five minutes for its node.
+  tolerations:
+    - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   affinity: {}
   priorityClassName: ""
   podLabels: {}

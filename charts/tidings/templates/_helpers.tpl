@@ -4,6 +4,11 @@
 pubsub.{{ .Release.Namespace }}.svc:8085
 {{- end }}
 
+{{/* Where the other brokers reach a pod. Takes "root" and "pod", its name. */}}
+{{- define "tidings.peerAddress" -}}
+{{ .pod }}.{{ .root.Release.Name }}-broker.{{ .root.Release.Namespace }}.svc.{{ .root.Values.clusterDomain }}:8086
+{{- end }}
+
 {{/* Selectors and claim templates cannot change, so these hold no version. */}}
 {{- define "tidings.selectorLabels" -}}
 app.kubernetes.io/name: tidings
@@ -59,6 +64,22 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
+{{/* Also takes "values". */}}
+{{- define "tidings.spread" -}}
+topologySpreadConstraints:
+  {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
+  - topologyKey: {{ . }}
+    maxSkew: 1
+    whenUnsatisfiable: {{ eq $.values.spread "required" | ternary "DoNotSchedule" "ScheduleAnyway" }}
+    labelSelector:
+      matchLabels:
+        {{- include "tidings.selectorLabels" $ | nindent 8 }}
+    {{- if eq $.component "operator" }}
+    matchLabelKeys: [pod-template-hash] # so that the pods that an upgrade replaces do not count
+    {{- end }}
+  {{- end }}
+{{- end }}
+
 {{/* What every container has. Takes "root" and "values". */}}
 {{- define "tidings.container" -}}
 {{- $image := .root.Values.image -}}
@@ -82,7 +103,7 @@ resources:
 {{- define "tidings.probes" -}}
 readinessProbe:
   httpGet: {path: /readyz, port: metrics}
-  periodSeconds: 2
+  periodSeconds: 1
   timeoutSeconds: 2
 livenessProbe:
   httpGet: {path: /healthz, port: metrics}

@@ -4,8 +4,11 @@
 {{- fail "insecure is false, but Tidings has no TLS and no authentication: any pod that reaches it can read, publish and delete everything. To accept that, add --set insecure=true" }}
 {{- end }}
 
-{{- if ne (int64 .Values.broker.replicas) 1 }}
-{{- fail (printf "broker.replicas is %d, but brokers do not replicate, and several would each hold a part of the messages; set it to 1" (int64 .Values.broker.replicas)) }}
+{{- with .Values.broker.soleSurvivor }}
+{{- $node := splitList "/" . | last | atoi }}
+{{- if ge $node (int $.Values.broker.replicas) }}
+{{- fail (printf "broker.soleSurvivor names broker %d, which has no pod while broker.replicas is %d; set that to at least %d" $node (int $.Values.broker.replicas) (add1 $node)) }}
+{{- end }}
 {{- end }}
 
 {{- /* A StatefulSet's name may have 52 characters, and a Service's must be a DNS label. */ -}}

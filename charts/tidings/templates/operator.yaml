@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   {{- include "tidings.metadata" $operator | nindent 2 }}
 spec:
-  replicas: 1
+  replicas: {{ int64 .Values.operator.replicas }}
   selector:
     matchLabels:
       {{- include "tidings.selectorLabels" $operator | nindent 6 }}
@@ -13,6 +13,7 @@ spec:
       {{- include "tidings.podMetadata" $operator | nindent 6 }}
     spec:
       {{- include "tidings.podSpec" $operator | nindent 6 }}
+      {{- include "tidings.spread" $operator | nindent 6 }}
       serviceAccountName: {{ .Release.Name }}-operator
       containers:
         - name: operator
@@ -22,10 +23,13 @@ spec:
             - --broker={{ include "tidings.endpoint" . }}
             - --metrics-listen=0.0.0.0:9090
             - --scaler-listen=0.0.0.0:9091
-            # Two operators overlap in an upgrade, or when a node is cut off. Only one may act.
+            - --statefulset={{ .Release.Namespace }}/{{ .Release.Name }}-broker
             - --lease={{ .Release.Namespace }}/{{ .Release.Name }}-operator
+            - --pod=$(POD_NAME)
             - --log-level={{ .Values.logLevel }}
             - --insecure
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports:
             - {name: metrics, containerPort: 9090}
             - {name: keda-scaler, containerPort: 9091}

@@ -7,8 +7,6 @@ metadata:
 spec:
   selector:
     {{- include "tidings.selectorLabels" $broker | nindent 4 }}
-    # Brokers do not replicate, so a pod added by `kubectl scale` must get no messages.
-    statefulset.kubernetes.io/pod-name: {{ .Release.Name }}-broker-0
   ports:
     - {name: grpc, port: 8085, targetPort: grpc}
 ---
@@ -18,10 +16,11 @@ metadata:
   {{- include "tidings.metadata" $broker | nindent 2 }}
 spec:
   clusterIP: None
-  publishNotReadyAddresses: true
+  publishNotReadyAddresses: true # brokers need each other to become ready
   selector:
     {{- include "tidings.selectorLabels" $broker | nindent 4 }}
   ports:
+    - {name: peer, port: 8086, targetPort: peer}
     - {name: metrics, port: 9090, targetPort: metrics}
 ---
 apiVersion: v1
@@ -31,6 +30,8 @@ metadata:
 spec:
   selector:
     {{- include "tidings.selectorLabels" $operator | nindent 4 }}
+    # Only the Lease's holder exports the backlog. It puts this label on its own pod.
+    pubsub.tidings.dev/leader: {{ .Release.Name }}-operator
   ports:
     - {name: metrics, port: 9090, targetPort: metrics}
     - {name: keda-scaler, port: 9091, targetPort: keda-scaler}

@@ -59,14 +59,23 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name }}]
     verbs: [get, patch]
-  # For the uninstall hook, which stops the operator and waits for its pod to go.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [{{ .Release.Name }}-broker]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [statefulsets/scale]
+    resourceNames: [{{ .Release.Name }}-broker]
+    verbs: [patch]
+  # To move the label that its Service selects.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, patch]
+  # For the uninstall hook, which stops the operator and waits for its pods to go.
   - apiGroups: [apps]
     resources: [deployments/scale]
     resourceNames: [{{ $name }}]
     verbs: [get, patch]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
