@@ -25,6 +25,15 @@ isolation_obstacle() {
     echo "the right to make namespaces, which an unprivileged container lacks"
 }
 
+# isolated CMD...: runs CMD in such a network, or says why it cannot.
+isolated() {
+  local obstacle
+  "$ROOT/scripts/install-packages.sh" isolation
+  obstacle=$(isolation_obstacle)
+  [[ -z $obstacle ]] || die "this runs in a network of its own, which needs $obstacle"
+  "$ROOT/e2e/support/isolated.sh" "$@"
+}
+
 install_cluster() { "$ROOT/e2e/cluster/cluster.sh" install; }
 
 install_node_modules() {

@@ -8,8 +8,14 @@ import { fileURLToPath } from 'node:url';
 
 import { waitFor } from './wait.mjs';
 
+/** @typedef {Record<string, string | true>} Flags such as {region: 'eu', insecure: true} */
+/** @typedef {{code: number | null, signal: string | null}} Exit */
+
+const HTTP_TIMEOUT_MS = 10_000;
+
 /** @param {string} name a program in build/bin */
 export function programPath(name) {
+  if (name === 'tidings-broker' && process.env.TIDINGS_BROKER) return process.env.TIDINGS_BROKER;
   return fileURLToPath(new URL(`../../build/bin/${name}`, import.meta.url));
 }
 
@@ -23,7 +29,9 @@ export class Broker {
   wrapper = [];
   /** @type {string[]} what the latest process wrote to standard error */
   logLines = [];
-  /** @type {{code: number | null, signal: string | null} | undefined} */
+  /** @type {(exit: Exit) => void} called once a process has ended and its log is complete */
+  onExit = () => {};
+  /** @type {Exit | undefined} */
   #exit;
   /** @type {import('node:child_process').ChildProcess | undefined} */
   #process;
@@ -31,7 +39,7 @@ export class Broker {
   /**
    * Starts a process without waiting for it.
    *
-   * @param {Record<string, string | true>} [flags] such as {region: 'eu', insecure: true}
+   * @param {Flags} [flags]
    */
   launch(flags = {}) {
     const args = Object.entries({
@@ -47,13 +55,26 @@ export class Broker {
     this.logLines = [];
     createInterface(child.stderr).on('line', (line) => this.logLines.push(line));
     child.on('error', (error) => this.logLines.push(error.message));
-    child.on('close', (code, signal) => (this.#exit = { code, signal }));
+    child.on('close', (code, signal) => this.onExit((this.#exit = { code, signal })));
+  }
+
+  get running() {
+    return this.#process !== undefined && !this.#exit;
+  }
+
+  get pid() {
+    return this.#process?.pid;
+  }
+
+  /** @param {NodeJS.Signals} signal */
+  signal(signal) {
+    this.#process?.kill(signal);
   }
 
   /**
    * Starts a process and waits until it is ready.
    *
-   * @param {Record<string, string | true>} [flags]
+   * @param {Flags} [flags]
    */
   async start(flags) {
     this.launch(flags);
@@ -73,7 +94,7 @@ export class Broker {
 
   /** @param {NodeJS.Signals} [signal] */
   stop(signal = 'SIGTERM') {
-    this.#process?.kill(signal);
+    this.signal(signal);
     return this.exited();
   }
 
@@ -90,6 +111,8 @@ export class Broker {
 
   /** @param {string} path on the metrics port */
   get(path) {
-    return fetch(`http://${this.metricsAddress}${path}`);
+    return fetch(`http://${this.metricsAddress}${path}`, {
+      signal: AbortSignal.timeout(HTTP_TIMEOUT_MS),
+    });
   }
 }
