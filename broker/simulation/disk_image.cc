@@ -22,21 +22,62 @@ size_t SomeOf(size_t count, std::mt19937_64& random) {
   }
 }
 
-DiskImage::FilePtr Torn(const DiskImage::File& file, std::mt19937_64& random) {
-  const size_t size = file.synced + SomeOf(file.bytes.size() - file.synced, random);
-  std::string bytes = file.bytes.substr(0, size);
-  const bool has_holes = file.preallocated && random() % 2 == 0;
-  for (size_t at = file.synced; has_holes && at < size;) {
-    const size_t end = std::min(size, (at / kSectorBytes + 1) * kSectorBytes);
+void TearSectors(std::string& bytes, size_t from, size_t to, std::mt19937_64& random) {
+  for (size_t at = from; at < to;) {
+    const size_t end = std::min(to, (at / kSectorBytes + 1) * kSectorBytes);
     const uint64_t fate = random() % 8;
     for (; at < end; ++at) {
       if (fate < 2) bytes[at] = fate == 0 ? '\0' : static_cast<char>(random());
     }
   }
-  return std::make_shared<DiskImage::File>(DiskImage::File{std::move(bytes), size});
+}
+
+DiskImage::FilePtr Torn(const DiskImage::File& file, std::mt19937_64& random) {
+  const auto torn = std::make_shared<DiskImage::File>(file);
+  torn->Resize(file.bytes.size());  // A test may have cut `bytes` short.
+  torn->DropCache();
+  std::string& bytes = torn->bytes;
+  const size_t kept = torn->synced + SomeOf(torn->written - torn->synced, random);
+  if (file.preallocated) {
+    std::fill(bytes.data() + kept, bytes.data() + torn->written, '\0');
+    if (random() % 2 == 0) TearSectors(bytes, torn->synced, kept, random);
+    torn->Resize(torn->synced_size + SomeOf(bytes.size() - torn->synced_size, random));
+  } else {
+    torn->Resize(std::max(kept, torn->synced_size));
+  }
+  torn->Sync();
+  return torn;
 }
 
 }  // namespace
+
+void DiskImage::File::Write(size_t position, std::string_view data) {
+  if (bytes.size() < position) bytes.resize(position);
+  bytes.replace(position, data.size(), data);
+  synced = std::min(synced, position);
+  written = position + data.size();
+}
+
+void DiskImage::File::Resize(size_t size) {
+  bytes.resize(size);
+  for (size_t* mark : {&written, &synced, &synced_size, &stranded_end}) {
+    *mark = std::min(*mark, size);
+  }
+}
+
+void DiskImage::File::Sync() {
+  if (stranded_end == 0) synced = written;
+  synced_size = bytes.size();
+}
+
+void DiskImage::File::FailSync() {
+  if (preallocated) stranded_end = written;
+}
+
+void DiskImage::File::DropCache() {
+  for (size_t at = synced; at < std::min(stranded_end, bytes.size()); ++at) bytes[at] = '\0';
+  stranded_end = 0;
+}
 
 DiskImage::FilePtr DiskImage::Find(const std::string& path) const {
   const auto it = names_.find(path);
@@ -45,21 +86,34 @@ DiskImage::FilePtr DiskImage::Find(const std::string& path) const {
 
 std::vector<std::string> DiskImage::Children(const std::string& folder) const {
   std::vector<std::string> children;
-  for (const auto& [path, file] : names_) {
-    if (FolderOf(path) == folder) children.push_back(path.substr(folder.size() + 1));
+  const std::string prefix = folder + "/";
+  for (auto it = names_.lower_bound(prefix); it != names_.end() && it->first.starts_with(prefix);
+       ++it) {
+    if (it->first.find('/', prefix.size()) == std::string::npos) {
+      children.push_back(it->first.substr(prefix.size()));
+    }
   }
   return children;
 }
 
 DiskImage::FilePtr DiskImage::Create(const std::string& path) {
-  Make({{path, std::make_shared<File>()}});
+  Make(path, {{path, std::make_shared<File>()}});
   return Find(path);
 }
 
-void DiskImage::Remove(const std::string& path) { Make({{path, nullptr}}); }
+void DiskImage::Remove(const std::string& path) {
+  Change change = SettledTree(path);
+  for (auto& [name, file] : change) file = nullptr;
+  Make(path, std::move(change));
+}
 
 void DiskImage::Rename(const std::string& from, const std::string& to) {
-  Make({{from, nullptr}, {to, Find(from)}});
+  Change change;
+  for (const auto& [path, file] : SettledTree(from)) {
+    change[path] = nullptr;
+    change[to + path.substr(from.size())] = file;
+  }
+  Make(from, std::move(change));
 }
 
 void DiskImage::SyncFolder(const std::string& folder) {
@@ -114,10 +168,16 @@ void DiskImage::Apply(const Change& change, Names& names) {
   }
 }
 
-void DiskImage::Make(Change change) {
+void DiskImage::Make(const std::string& path, Change change) {
   Apply(change, names_);
-  const std::string folder = FolderOf(change.begin()->first);
-  unsynced_[folder].push_back(std::move(change));
+  unsynced_[FolderOf(path)].push_back(std::move(change));
+}
+
+DiskImage::Names DiskImage::SettledTree(const std::string& path) {
+  Names tree{{path, Find(path)}};
+  if (unsynced_.contains(path)) SyncFolder(path);
+  for (const std::string& child : Children(path)) tree.merge(SettledTree(path + "/" + child));
+  return tree;
 }
 
 }  // namespace tidings

@@ -56,15 +56,30 @@ class Reader final : public rocksdb::SequentialFile, public rocksdb::RandomAcces
 
 class Writer final : public rocksdb::WritableFile {
  public:
-  Writer(Gate gate, DiskImage::FilePtr file) : gate_(std::move(gate)), file_(std::move(file)) {}
+  Writer(Gate gate, DiskImage::FilePtr file)
+      : gate_(std::move(gate)), file_(std::move(file)), position_(file_->bytes.size()) {}
 
   using WritableFile::Append;
   Status Append(const Slice& data) override {
-    return gate_.Pass(kWrite, [&] { file_->bytes.append(data.data(), data.size()); });
+    return gate_.Pass(kWrite, [&] {
+      file_->Write(position_, {data.data(), data.size()});
+      position_ += data.size();
+    });
+  }
+
+  Status Truncate(uint64_t size) override {
+    return gate_.Pass(kWrite, [&] { file_->Resize(size); });
   }
 
   Status Sync() override {
-    return gate_.Pass(kSync, [&] { file_->synced = file_->bytes.size(); });
+    const Status status = gate_.Pass(kSync, [&] { file_->Sync(); });
+    if (!status.ok()) file_->FailSync();
+    return status;
+  }
+
+  Status InvalidateCache(size_t /*offset*/, size_t /*length*/) override {
+    file_->DropCache();
+    return Status::OK();
   }
 
   Status Allocate(uint64_t /*offset*/, uint64_t /*length*/) override {
@@ -76,11 +91,12 @@ class Writer final : public rocksdb::WritableFile {
   void PrepareWrite(size_t /*offset*/, size_t /*length*/) override {}
   Status Flush() override { return Status::OK(); }
   Status Close() override { return Status::OK(); }
-  uint64_t GetFileSize() override { return file_->bytes.size(); }
+  uint64_t GetFileSize() override { return position_; }
 
  private:
   const Gate gate_;
   const DiskImage::FilePtr file_;
+  size_t position_;
 };
 
 class Folder final : public rocksdb::Directory {
@@ -152,8 +168,11 @@ class SimulatedDisk::Env final : public rocksdb::EnvWrapper {
 
   Status DeleteFile(const std::string& path) override {
     if (!image.Find(path)) return Require(path);
+    if (!image.Children(path).empty()) return Status::IOError(path, "is a folder with files");
     return GateOf(path).Pass(kDelete, [&] { image.Remove(path); });
   }
+
+  Status DeleteDir(const std::string& path) override { return DeleteFile(path); }
 
   Status FileExists(const std::string& path) override {
     return image.Find(path) ? Status::OK() : Status::NotFound(path);

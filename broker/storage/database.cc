@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/check.h"
 #include "common/status_macros.h"
@@ -22,6 +23,14 @@ std::string PrefixEnd(absl::string_view prefix) {
   while (end.back() == '\xff') end.pop_back();
   end.back() = static_cast<char>(static_cast<unsigned char>(end.back()) + 1);
   return end;
+}
+
+// A missing CURRENT is an invalid argument to RocksDB, and a garbled table can be "not supported".
+bool ShowsDamage(const rocksdb::Status& opened) {
+  // An unreadable CURRENT is an invalid argument too, which quotes the cause.
+  if (opened.IsInvalidArgument()) return !absl::StrContains(opened.ToString(), "IO error");
+  return opened.IsCorruption() || opened.IsNotFound() || opened.IsPathNotFound() ||
+         opened.IsNotSupported();
 }
 
 }  // namespace
@@ -80,7 +89,7 @@ absl::string_view RowIterator::key() const { return ToView(state_->rows->key());
 absl::string_view RowIterator::value() const { return ToView(state_->rows->value()); }
 
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(Disk& disk, const std::string& path,
-                                                         bool create) {
+                                                         bool create, size_t buffer_bytes) {
   rocksdb::BlockBasedTableOptions tables;
   tables.checksum = rocksdb::kXXH3;  // Debian's RocksDB has no hardware CRC32C.
 
@@ -89,7 +98,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(Disk& disk, const std::
   options.create_if_missing = create;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.compression = rocksdb::kLZ4Compression;
-  options.write_buffer_size = 16 << 20;
+  options.write_buffer_size = buffer_bytes;
   options.max_open_files = 256;
   options.allow_fallocate = false;
   options.info_log_level = rocksdb::WARN_LEVEL;
@@ -101,8 +110,27 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(Disk& disk, const std::
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
 
   rocksdb::DB* db = nullptr;
-  RETURN_IF_ERROR(FromDisk(rocksdb::DB::Open(options, path, &db)));
-  return std::unique_ptr<Database>(new Database(db));
+  const rocksdb::Status status = rocksdb::DB::Open(options, path, &db);
+  if (!create && ShowsDamage(status)) {
+    return absl::DataLossError(absl::StrCat(path, " is damaged: ", status.ToString()));
+  }
+  RETURN_IF_ERROR(FromDisk(status));
+  std::unique_ptr<Database> database(new Database(db));
+  RETURN_IF_ERROR(database->CountBatches(path));
+  return database;
+}
+
+// RocksDB does not notice a MANIFEST that has lost its end, and applies its log to what is left. So
+// each batch replaces the row of the one before, and batches lost from the middle leave two rows.
+absl::Status Database::CountBatches(const std::string& path) {
+  return ForEach(Key(Table::kLastBatch), [&](absl::string_view key, absl::string_view) {
+    if (batches_ != 0) {
+      return absl::DataLossError(
+          absl::StrCat(path, " is damaged: it has lost the writes after number ", batches_));
+    }
+    batches_ = KeyNumber(key, 0);
+    return absl::OkStatus();
+  });
 }
 
 Database::Database(rocksdb::DB* db) : db_(db) {}
@@ -140,9 +168,19 @@ absl::Status Database::ForEach(
 
 absl::Status Database::Write(Batch& batch) {
   if (batch.changes_->Count() == 0) return absl::OkStatus();
+  std::lock_guard lock(write_mutex_);
+  batch.Delete(Key(Table::kLastBatch, {batches_}));
+  batch.Put(Key(Table::kLastBatch, {batches_ + 1}), "");
   rocksdb::WriteOptions options;
   options.sync = true;
-  return FromDisk(db_->Write(options, batch.changes_.get()));
+  RETURN_IF_ERROR(FromDisk(db_->Write(options, batch.changes_.get())));
+  ++batches_;
+  return absl::OkStatus();
+}
+
+uint64_t Database::batches() const {
+  std::lock_guard lock(write_mutex_);
+  return batches_;
 }
 
 }  // namespace tidings

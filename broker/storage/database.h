@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -24,11 +25,13 @@ enum class Table : char {
   kIdentity = 'i',
   kReplayStart = 'l',
   kGroups = 'g',          // group
+  kCopiedAhead = 'a',     // shard
   kCatalog = 'c',         // id
-  kPartitions = 'p',      // shard, topic[, cursor[, chunk]]
+  kPartitions = 'p',      // shard[, topic[, cursor[, chunk]]]
   kRecords = 'r',         // shard, topic, last offset
   kSegmentRecords = 's',  // segment, position
   kSegmentUsage = 'u',    // segment
+  kLastBatch = 'w',       // batch. Database keeps this one itself.
 };
 
 // Keys sort by table, then by each number in turn.
@@ -78,8 +81,10 @@ class RowIterator {
 // All that is stored besides the log. Thread-safe. Every call may wait for the disk.
 class Database {
  public:
+  // Damaged or missing files are DATA_LOSS, unless they only take it back to an earlier batch.
+  // `buffer_bytes` of changes gather in memory, and in RocksDB's log, before they are compacted.
   static absl::StatusOr<std::unique_ptr<Database>> Open(Disk& disk, const std::string& path,
-                                                        bool create);
+                                                        bool create, size_t buffer_bytes);
   ~Database();
 
   // False if there is no such row.
@@ -93,10 +98,18 @@ class Database {
   // Returns once the batch is synced.
   absl::Status Write(Batch& batch);
 
+  // How many batches it has ever taken.
+  uint64_t batches() const;
+
  private:
   explicit Database(rocksdb::DB* db);
 
+  absl::Status CountBatches(const std::string& path);
+
   std::unique_ptr<rocksdb::DB> db_;
+
+  mutable std::mutex write_mutex_;  // Guards all below.
+  uint64_t batches_ = 0;
 };
 
 }  // namespace tidings

@@ -15,10 +15,14 @@ namespace tidings {
 using Payload = std::shared_ptr<const std::string>;
 
 enum class FrameKind : uint32_t {
-  kSegmentStart = 1,  // `index` is the length of the segment before.
+  kSegmentStart = 1,  // `term` is the file's size, `index` the previous segment's length.
   kVote = 2,          // `index` is the member voted for in `term`.
   kEntry = 3,         // A Raft entry.
   kMovedRecord = 4,   // The payload of an entry, copied out of a sparse segment.
+  kMembers = 5,       // A Raft entry that changes the members.
+  kEntryCopy = 6,     // A sound copy of a damaged entry.
+  kBase = 7,          // The group's log restarts after `index`.
+  kSeal = 8,          // Only there for its `synced_length`.
 };
 
 // One item of the log.

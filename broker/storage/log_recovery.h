@@ -14,12 +14,14 @@ struct StoredFrame {
 };
 
 struct RecoveredLog {
-  std::vector<StoredFrame> frames;  // Votes and entries, in order.
+  // Those of the kinds kVote, kEntry, kMembers, kEntryCopy and kBase, in order. The payload is null
+  // only in a kEntry or a kEntryCopy, where it was synced and has since been damaged.
+  std::vector<StoredFrame> frames;
   LogPosition end;
 };
 
 // Reads the log from `start`, and syncs what it read. A last write that a crash tore is left out.
-// Any other gap is DATA_LOSS.
+// Any other gap is DATA_LOSS, as is a segment that is missing or cut short.
 absl::StatusOr<RecoveredLog> RecoverLog(const Segments& segments, LogPosition start);
 
 }  // namespace tidings

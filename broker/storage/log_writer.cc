@@ -2,6 +2,8 @@
 
 #include <rocksdb/env.h>
 
+#include <algorithm>
+
 #include "common/status_macros.h"
 
 namespace tidings {
@@ -13,6 +15,11 @@ constexpr size_t kDirectWriteBytes = 32 << 10;
 // Keeps the first request of a long queue from waiting for the last.
 constexpr size_t kSyncBytes = 8 << 20;
 
+// The size of a segment on a disk that is short of space.
+constexpr uint32_t kSmallSegmentBytes = 1 << 20;
+
+size_t PayloadBytes(const Frame& frame) { return frame.payload ? frame.payload->size() : 0; }
+
 }  // namespace
 
 LogWriter::LogWriter(const Segments& segments, Executor& executor, DiskFailureHandler on_failure)
@@ -22,7 +29,11 @@ LogWriter::~LogWriter() = default;
 
 absl::Status LogWriter::Open(LogPosition end) {
   end_ = end;
-  RETURN_IF_ERROR(StartSegment());
+  synced_length_ = end.position;
+  // A process that was killed can have left the spare's name unsynced.
+  RETURN_IF_ERROR(SyncFolder(*segments_.disk, segments_.folder));
+  RETURN_IF_ERROR(StartSegment(0));
+  RETURN_IF_ERROR(Sync());
   std::lock_guard lock(mutex_);
   synced_end_ = end_;
   return absl::OkStatus();
@@ -55,7 +66,7 @@ void LogWriter::WriteQueued() {
         });
   }
   std::lock_guard lock(mutex_);
-  synced_end_ = end_;
+  synced_end_ = {end_.segment, synced_length_};  // The seal after it may not survive.
   writing_ = !queue_.empty();
   if (writing_) executor_.Post([this] { WriteQueued(); });
 }
@@ -64,38 +75,60 @@ std::vector<LogWriter::Request> LogWriter::TakeQueued() {
   std::vector<Request> requests;
   std::lock_guard lock(mutex_);
   for (size_t bytes = 0; bytes < kSyncBytes && !queue_.empty(); queue_.pop_front()) {
-    for (const Frame& frame : queue_.front().frames) {
-      if (frame.payload) bytes += frame.payload->size();
-    }
+    for (const Frame& frame : queue_.front().frames) bytes += PayloadBytes(frame);
     requests.push_back(std::move(queue_.front()));
   }
   return requests;
 }
 
 absl::Status LogWriter::WriteAndSync(std::vector<Request>& requests) {
-  if (end_.position >= segments_.target_bytes) RETURN_IF_ERROR(StartSegment());
+  const LogPosition start = end_;
   for (Request& request : requests) {
     request.positions.reserve(request.frames.size());
     for (const Frame& frame : request.frames) {
+      const size_t with_seal = 2 * sizeof(FrameHeader) + PayloadBytes(frame);
+      if (end_.position + with_seal > file_bytes_) {
+        if (end_ != start) RETURN_IF_ERROR(Sync());
+        RETURN_IF_ERROR(StartSegment(PayloadBytes(frame)));
+      }
       request.positions.push_back(end_);
       RETURN_IF_ERROR(Write(frame));
     }
   }
-  return Sync();
+  return end_ == start ? absl::OkStatus() : SyncAndSeal();
 }
 
-absl::Status LogWriter::StartSegment() {
+// Recovery relies on this order: a file with a successor has a sound start frame and its full size,
+// and a file with a second frame has a successor.
+absl::Status LogWriter::StartSegment(size_t first_payload_bytes) {
+  Disk& disk = *segments_.disk;
   if (file_) RETURN_IF_ERROR(FromDisk(file_->Close()));
-  const uint32_t previous_length = end_.position;
+  const uint32_t previous_length = std::exchange(synced_length_, 0);
   end_ = {.segment = end_.segment + 1, .position = 0};
-  synced_length_ = 0;
+  RETURN_IF_ERROR(FromDisk(disk.NewWritableFile(segments_.PathOf(end_.segment), &file_, {})));
+  // The start frame, a seal, the first frame and its seal.
+  RETURN_IF_ERROR(SizeFile(4 * sizeof(FrameHeader) + first_payload_bytes));
   RETURN_IF_ERROR(
-      FromDisk(segments_.disk->NewWritableFile(segments_.PathOf(end_.segment), &file_, {})));
-  // Reserving the space only makes syncs cheaper, so a file system that cannot is no obstacle.
-  file_->Allocate(0, segments_.target_bytes).PermitUncheckedError();
-  RETURN_IF_ERROR(Write({.kind = FrameKind::kSegmentStart, .index = previous_length}));
+      Write({.kind = FrameKind::kSegmentStart, .term = file_bytes_, .index = previous_length}));
   RETURN_IF_ERROR(Sync());
-  return SyncFolder(*segments_.disk, segments_.folder);
+
+  RETURN_IF_ERROR(CreateEmptyFile(disk, segments_.PathOf(end_.segment + 1)));
+  RETURN_IF_ERROR(SyncFolder(disk, segments_.folder));
+  return Write({.kind = FrameKind::kSeal});
+}
+
+absl::Status LogWriter::SizeFile(uint32_t least_bytes) {
+  uint64_t free_bytes = 0;
+  RETURN_IF_ERROR(FromDisk(segments_.disk->GetFreeSpace(segments_.folder, &free_bytes)));
+  const uint32_t small = std::min(segments_.target_bytes, kSmallSegmentBytes);
+  const bool short_of_space = free_bytes < segments_.reserve_bytes + segments_.target_bytes;
+  file_bytes_ = std::max(least_bytes, short_of_space ? small : segments_.target_bytes);
+  // Reserving the space only makes syncs cheaper, so a file system that cannot is no obstacle.
+  if (file_->Allocate(0, file_bytes_).IsNoSpace()) {
+    RETURN_IF_ERROR(FromDisk(file_->Truncate(0)));  // Gives back the part that it got.
+    file_bytes_ = std::max(least_bytes, small);
+  }
+  return FromDisk(file_->Truncate(file_bytes_));
 }
 
 absl::Status LogWriter::Write(const Frame& frame) {
@@ -122,6 +155,13 @@ absl::Status LogWriter::Sync() {
   RETURN_IF_ERROR(FromDisk(file_->Sync()));
   synced_length_ = end_.position;
   return absl::OkStatus();
+}
+
+// Without a seal, damage to the last write would pass for a write that a crash tore.
+absl::Status LogWriter::SyncAndSeal() {
+  RETURN_IF_ERROR(Sync());
+  RETURN_IF_ERROR(Write({.kind = FrameKind::kSeal}));
+  return Flush();
 }
 
 }  // namespace tidings

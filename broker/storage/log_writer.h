@@ -38,7 +38,7 @@ class LogWriter {
   // failure it never does.
   void Append(std::vector<Frame> frames, Executor& reply_to, Synced synced);
 
-  // Every Append before this position has had its reply posted.
+  // Every Append before this position has had its reply posted. Only an Append moves it.
   LogPosition synced_end() const;
 
  private:
@@ -52,10 +52,12 @@ class LogWriter {
   void WriteQueued();
   std::vector<Request> TakeQueued();
   absl::Status WriteAndSync(std::vector<Request>& requests);
-  absl::Status StartSegment();
+  absl::Status StartSegment(size_t first_payload_bytes);
+  absl::Status SizeFile(uint32_t least_bytes);
   absl::Status Write(const Frame& frame);
   absl::Status Flush();
   absl::Status Sync();
+  absl::Status SyncAndSeal();
 
   const Segments& segments_;
   Executor& executor_;
@@ -64,6 +66,7 @@ class LogWriter {
   // Owned by the executor.
   std::unique_ptr<rocksdb::WritableFile> file_;
   LogPosition end_;
+  uint32_t file_bytes_ = 0;
   uint32_t synced_length_ = 0;
   std::string buffer_;
 

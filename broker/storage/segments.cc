@@ -22,8 +22,7 @@ std::string Segments::PathOf(uint64_t segment) const {
 }
 
 absl::StatusOr<std::vector<uint64_t>> Segments::List() const {
-  std::vector<std::string> names;
-  RETURN_IF_ERROR(FromDisk(disk->GetChildren(folder, &names)));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(*disk, folder));
   std::vector<uint64_t> found;
   for (absl::string_view name : names) {
     uint64_t segment = 0;
@@ -35,13 +34,20 @@ absl::StatusOr<std::vector<uint64_t>> Segments::List() const {
   return found;
 }
 
+absl::StatusOr<uint64_t> Segments::SizeOf(uint64_t segment) const {
+  uint64_t size = 0;
+  const absl::Status status = FromDisk(disk->GetFileSize(PathOf(segment), &size));
+  if (absl::IsNotFound(status)) return Damaged(segment, "is missing");
+  RETURN_IF_ERROR(status);
+  return size;
+}
+
 absl::Status Segments::Delete(uint64_t segment) const {
   return FromDisk(disk->DeleteFile(PathOf(segment)));
 }
 
 absl::Status Segments::Damaged(uint64_t segment, absl::string_view how) const {
-  return absl::DataLossError(
-      absl::StrCat(PathOf(segment), " ", how, "; restore the data folder from a copy"));
+  return absl::DataLossError(absl::StrCat(PathOf(segment), " ", how));
 }
 
 SegmentReader::SegmentReader(const Segments& segments) : segments_(segments) {}
@@ -51,19 +57,27 @@ absl::StatusOr<std::string> SegmentReader::ReadBytes(LogPosition at, size_t leng
   if (length == 0) return "";  // RocksDB reports a read of nothing as an error.
   if (!file_ || open_segment_ != at.segment) {
     file_.reset();
-    RETURN_IF_ERROR(
-        FromDisk(segments_.disk->NewRandomAccessFile(segments_.PathOf(at.segment), &file_, {})));
+    const absl::Status opened =
+        FromDisk(segments_.disk->NewRandomAccessFile(segments_.PathOf(at.segment), &file_, {}));
+    if (absl::IsNotFound(opened)) return segments_.Damaged(at.segment, "is missing");
+    RETURN_IF_ERROR(opened);
     open_segment_ = at.segment;
   }
   std::string bytes(length, '\0');
   rocksdb::Slice read;
-  RETURN_IF_ERROR(FromDisk(file_->Read(at.position, length, &read, bytes.data())));
+  const rocksdb::Status status = file_->Read(at.position, length, &read, bytes.data());
+  if (!status.ok()) {
+    return segments_.Damaged(at.segment, absl::StrCat("cannot be read: ", status.ToString()));
+  }
   CHECK(read.empty() || read.data() == bytes.data());
   bytes.resize(read.size());
   return bytes;
 }
 
 absl::StatusOr<Payload> SegmentReader::ReadPayload(LogPosition at, uint32_t length) {
+  if (length == 0) {
+    return segments_.Damaged(at.segment, absl::StrCat("has no payload at byte ", at.position));
+  }
   ASSIGN_OR_RETURN(std::string bytes, ReadBytes(at, sizeof(FrameHeader) + length));
   const std::optional<FrameHeader> header = FrameHeader::Parse(bytes, segments_.salt, at);
   bytes.erase(0, sizeof(FrameHeader));

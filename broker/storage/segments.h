@@ -15,22 +15,25 @@ class RandomAccessFile;
 
 namespace tidings {
 
-// The folder of numbered files that make up the log.
+// The folder of numbered files that make up the log. The last is a spare: it holds nothing yet,
+// and shows that no segment after it has been lost.
 struct Segments {
   Disk* disk = nullptr;
   std::string folder;
   uint64_t salt = 0;
 
-  // A segment is closed once it has grown to this.
+  // The size of a new segment, unless its first frame needs more or it would eat into the reserve.
   uint32_t target_bytes = 0;
+  uint64_t reserve_bytes = 0;
 
   std::string PathOf(uint64_t segment) const;
 
   // In order.
   absl::StatusOr<std::vector<uint64_t>> List() const;
+  absl::StatusOr<uint64_t> SizeOf(uint64_t segment) const;
   absl::Status Delete(uint64_t segment) const;
 
-  // DATA_LOSS, with the file's name and the way out.
+  // DATA_LOSS, with the file's name.
   absl::Status Damaged(uint64_t segment, absl::string_view how) const;
 };
 
@@ -40,10 +43,11 @@ class SegmentReader {
   explicit SegmentReader(const Segments& segments);
   ~SegmentReader();
 
-  // Fewer than `length` bytes only where the file ends.
+  // Fewer than `length` bytes only where the file ends. A missing or unreadable file is DATA_LOSS.
   absl::StatusOr<std::string> ReadBytes(LogPosition at, size_t length);
 
-  // The payload of the frame at `at`, or DATA_LOSS if it is not what was written.
+  // The payload of the frame at `at`, or DATA_LOSS if it is not what was written, or if
+  // `length` is 0.
   absl::StatusOr<Payload> ReadPayload(LogPosition at, uint32_t length);
 
  private:
