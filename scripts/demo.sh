@@ -14,6 +14,6 @@ scripts/build.sh tidings-broker tidings-operator
 install_node_modules
 install_cluster
 echo
-echo "Starting a throw-away Kubernetes cluster. Ctrl-C removes it at any time."
-with_images demo node e2e/demo/demo.mjs
+echo "Starting a throw-away Kubernetes cluster of three zones. Ctrl-C removes it at any time."
+e2e/support/with-cluster.sh demo 3 e2e/support/with-images.sh node e2e/demo/demo.mjs
 echo "The cluster is gone. docs/install.md shows how to do the same on yours."

@@ -1,6 +1,6 @@
 // `./dev demo`: a burst of orders wakes a Deployment from zero, which bills them and sleeps again.
 
-import { install } from '../support/release.mjs';
+import { inRelease, install } from '../support/release.mjs';
 import {
   BURST_ORDERS,
   observeBilling,
@@ -65,10 +65,12 @@ async function watchBilling(shop) {
 }
 
 step(
-  '1. Install Tidings',
+  '1. Install Tidings, with a broker in each zone',
   'helm install tidings charts/tidings -n tidings --create-namespace --set insecure=true',
 );
 await install();
+const columns = '--output=custom-columns=POD:.metadata.name,NODE:.spec.nodeName';
+console.log((await inRelease('get', 'pods', columns)).trimEnd());
 
 step('2. Declare topics, subscriptions and a billing service', 'kubectl apply -f examples/');
 const shop = await openShop();

@@ -16,7 +16,7 @@ async function admit(template, ...args) {
   return JSON.parse(await kubectl(dryRun, { input }));
 }
 
-before(installIfAbsent);
+before(() => installIfAbsent());
 
 test('without insecure=true the chart refuses, and installs nothing', async () => {
   await assert.rejects(helm(['install', 'refused', CHART]), /no authentication.*insecure=true/);
@@ -24,8 +24,10 @@ test('without insecure=true the chart refuses, and installs nothing', async () =
 });
 
 for (const [setting, cause] of [
-  ['broker.replicas=3', /broker\.replicas is 3.*set it to 1/],
-  ['broker.replicas=0', /broker\.replicas is 0.*set it to 1/],
+  ['broker.replicas=0', /broker\/replicas.*0.*1/],
+  ['broker.spread=always', /broker\/spread.*preferred.*required/],
+  ['broker.soleSurvivor=broker-0', /broker\/soleSurvivor.*broker-0/],
+  ['broker.soleSurvivor=c0ffee/3', /names broker 3.*at least 4/],
   ['broker.replica=1', /'replica' not allowed/],
   ['broker.shards=65', /broker\/shards.*65.*64/],
   ['broker.storage.size=10', /broker\/storage\/size/],
@@ -48,13 +50,25 @@ test('two renders are equal, so GitOps tools see no drift', async () => {
   assert.equal(await render(), await render());
 });
 
+test('the number of brokers is in neither the pod template nor the count', async () => {
+  const [three, five] = await Promise.all(
+    [3, 5].map((count) =>
+      render('--show-only=templates/broker.yaml', `--set=broker.replicas=${count}`),
+    ),
+  );
+  assert.equal(five.replace('tidings.dev/replicas: "5"', 'tidings.dev/replicas: "3"'), three);
+});
+
 test('values reach the pods', async () => {
   const digest = `sha256:${'0'.repeat(64)}`;
   const values = {
     region: 'europe-west1',
+    clusterDomain: 'k8s.example.test',
     image: { repository: 'example.test/tidings', digest, pullSecrets: ['pull'] },
     podSecurityContext: { runAsUser: 1000680000, fsGroup: null },
     broker: {
+      spread: 'required',
+      quorumWaitSeconds: 600,
       storage: { size: '1Ti', className: 'fast' },
       nodeSelector: { disk: 'ssd' },
       tolerations: [{ key: 'dedicated', operator: 'Exists' }],
@@ -67,6 +81,16 @@ test('values reach the pods', async () => {
 
   assert.equal(pod.containers[0].image, `example.test/tidings@${digest}`);
   assert.ok(pod.containers[0].args.includes('--region=europe-west1'));
+  assert.match(
+    pod.containers[0].args.join(' '),
+    /--peer-address=\S+\.svc\.k8s\.example\.test:8086/,
+  );
+  assert.ok(pod.containers[0].args.includes('--quorum-wait=600'));
+  assert.ok(pod.terminationGracePeriodSeconds > 603);
+  assert.deepEqual(
+    pod.topologySpreadConstraints.map(({ whenUnsatisfiable }) => whenUnsatisfiable),
+    ['DoNotSchedule', 'DoNotSchedule'],
+  );
   assert.deepEqual(pod.imagePullSecrets, [{ name: 'pull' }]);
   assert.equal(pod.securityContext.runAsUser, 1000680000);
   assert.equal(pod.securityContext.fsGroup, undefined);
@@ -108,8 +132,17 @@ test('the operator may scale workloads, but not change them or read Secrets', as
     );
   assert.equal(await may('patch', 'statefulsets', '--subresource=scale'), true);
   assert.equal(await may('patch', 'deployments'), false);
+  assert.equal(await may('patch', 'pods', '--namespace', 'default'), false);
   assert.equal(await may('get', 'secrets', '--namespace', NAMESPACE), false);
   assert.equal(await may('delete', 'topics.pubsub.tidings.dev'), false);
+});
+
+test("a broker's container has no token", async () => {
+  const { spec } = await get(`pod/${RELEASE}-broker-0`, NAMESPACE);
+  assert.deepEqual(
+    spec.containers[0].volumeMounts.map(({ name }) => name),
+    ['data', 'zone'],
+  );
 });
 
 test("the chart's appVersion is the version of the programs", async () => {

@@ -3,8 +3,7 @@ import { readFile, readdir } from 'node:fs/promises';
 import { after, before, test } from 'node:test';
 
 import { Project, numbered } from '../support/project.mjs';
-import { installIfAbsent, projectPath, scrape } from '../support/release.mjs';
-import { waitFor } from '../support/wait.mjs';
+import { installIfAbsent, pods, projectPath, scrape } from '../support/release.mjs';
 
 let project;
 let samples;
@@ -15,8 +14,9 @@ before(async () => {
   await project.applyOrdersAndBilling();
   await project.publish('orders', numbered('order', 7));
   await project.waitForBacklog('billing', 7);
-  const fromBroker = await waitFor("the broker's metrics", () => scrape('broker'));
-  samples = [...fromBroker, ...(await scrape('operator'))];
+  const everyPod = [...(await pods('broker')), ...(await pods('operator'))];
+  assert.equal(everyPod.length, 5);
+  samples = (await Promise.all(everyPod.map(({ status }) => scrape(status.podIP)))).flat();
 });
 after(() => project?.remove());
 
@@ -59,7 +59,8 @@ test('every dashboard query uses only metrics and labels that the release export
       for (const metric of metrics) {
         const sample = samples.find(({ name }) => name === metric);
         assert.ok(sample, `${file}: nothing exports ${metric}`);
-        const unknown = labelsIn(query).filter((label) => !(label in sample.labels));
+        const labels = { ...sample.labels, instance: 'added by Prometheus' };
+        const unknown = labelsIn(query).filter((label) => !(label in labels));
         assert.deepEqual(unknown, [], `${file}: ${metric} lacks the labels ${unknown}`);
       }
     }

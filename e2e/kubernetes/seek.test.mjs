@@ -3,7 +3,7 @@ import { after, before, test } from 'node:test';
 
 import { get, patch } from '../support/kubernetes.mjs';
 import { Project, numbered } from '../support/project.mjs';
-import { installIfAbsent, killContainer } from '../support/release.mjs';
+import { installIfAbsent, killContainer, leadingOperator } from '../support/release.mjs';
 import { waitFor } from '../support/wait.mjs';
 
 let project;
@@ -44,7 +44,7 @@ test('spec.seek returns to a Snapshot once for each id', async (t) => {
   await t.test('an operator killed before it recorded the seek does not repeat it', async () => {
     // Taking the record away gives the state that a kill between the seek and the write leaves.
     const forget = JSON.stringify({ status: { lastSeekId: null } });
-    await killContainer('operator', () =>
+    await killContainer(await leadingOperator(), () =>
       project.kubectl(
         'patch',
         'pssub/billing',
@@ -59,7 +59,7 @@ test('spec.seek returns to a Snapshot once for each id', async (t) => {
   });
 
   await t.test('a new id that is set while the operator is dead seeks again', async () => {
-    await killContainer('operator', () => requestSeek('second'));
+    await killContainer(await leadingOperator(), () => requestSeek('second'));
     await waitForSeek('second');
     assert.deepEqual(await project.drain('billing'), replayed);
   });

@@ -8,7 +8,7 @@ import { NAMESPACE, RELEASE, install, installIfAbsent, projectPath } from '../su
 const uninstall = () => helm(['uninstall', RELEASE, '-n', NAMESPACE, '--wait', '--timeout=2m']);
 const deleteCrds = () => kubectl(['delete', '--filename', projectPath('crds'), '--timeout=60s']);
 
-before(installIfAbsent);
+before(() => installIfAbsent());
 
 /** Expects a backlog to be whole after `removeAndRestore`. */
 async function assertMessagesOutlive(t, name, removeAndRestore) {

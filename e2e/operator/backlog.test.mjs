@@ -2,19 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
-import { fileURLToPath } from 'node:url';
-
-import grpc from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
 
 import { Stream } from '../broker/api.mjs';
 import { run } from '../support/kubernetes.mjs';
 import { eventually, Stack } from './fixture.mjs';
-
-const PROTO = fileURLToPath(new URL('../../operator/keda/external_scaler.proto', import.meta.url));
-const { ExternalScaler } = grpc.loadPackageDefinition(
-  loadSync(PROTO, { longs: Number, defaults: true }),
-).externalscaler;
+import { connectAsKeda } from './keda.mjs';
 
 async function signalBroker(signal) {
   const child = await run('pgrep', ['--parent', `${process.pid}`, '--exact', 'tidings-broker']);
@@ -26,7 +18,7 @@ describe('the backlog', () => {
   let keda;
   const connect = () => {
     keda?.close();
-    keda = new ExternalScaler(stack.operator.scalerAddress, grpc.credentials.createInsecure());
+    keda = connectAsKeda(stack.operator.scalerAddress);
   };
   before(async () => {
     stack = await Stack.start();

@@ -11,7 +11,8 @@ load() {
   "$root/e2e/cluster/cluster.sh" load-image "$1"
 }
 
-load localhost/tidings:e2e "$root"/build/bin/tidings-{broker,operator}
+broker=${TIDINGS_BROKER:-$root/build/bin/tidings-broker}
+load localhost/tidings:e2e "$broker:/usr/local/bin/tidings-broker" "$root/build/bin/tidings-operator"
 
 # Node finds its libraries relative to itself, so it keeps its path.
 node=$(command -v node)
