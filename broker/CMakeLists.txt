@@ -2,6 +2,8 @@
 add_subdirectory(runtime)
 add_subdirectory(rules)
 add_subdirectory(storage)
+add_subdirectory(peers)
+add_subdirectory(cluster)
 add_subdirectory(partition)
 add_subdirectory(replication)
 add_subdirectory(shard)
@@ -17,5 +19,5 @@ if(BUILD_TESTING)
 endif()
 
 tidings_program(tidings-broker
-  SOURCES flags.cc main.cc
-  DEPS broker_api broker_grpc tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)
+  SOURCES cluster_flags.cc flags.cc main.cc
+  DEPS broker_api broker_grpc broker_tcp tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "broker/cluster_flags.h"
 #include "common/log.h"
 #include "common/quote.h"
 #include "common/version.h"
@@ -86,9 +87,13 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
          "debug, info, warning or error")
       ->default_str("info");
 
+  ClusterFlags cluster(app);
+
   try {
     app.parse(argc, argv);
+    cluster.Resolve(flags);
     if (!insecure) {
+      if (flags.peer_listen) CheckLoopback("--peer-listen", *flags.peer_listen);
       CheckLoopback("--listen", flags.listen);
       CheckLoopback("--metrics-listen", flags.metrics_listen);
     }

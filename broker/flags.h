@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "broker/catalog/plans.h"
@@ -18,6 +20,13 @@ struct Flags {
   size_t resource_limit = CatalogSettings().resource_limit;
   bool backlog_metrics = true;
   absl::Duration stop_delay;
+
+  std::string zone;
+  std::vector<std::string> peers;
+  std::string peer_address;
+  std::optional<HostPort> peer_listen;  // Absent if there are no peers.
+  absl::Duration quorum_wait;
+  std::optional<uint64_t> survivor_of;
 };
 
 // The flags or, once it has printed the help, the version or an error, the code to exit with.

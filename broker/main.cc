@@ -6,11 +6,15 @@
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/random/random.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "broker/api/handlers.h"
 #include "broker/flags.h"
 #include "broker/grpc/grpc_server.h"
+#include "broker/metrics/cluster_metrics.h"
+#include "broker/storage/patient_disk.h"
+#include "broker/tcp/tcp_network.h"
 #include "broker/threads.h"
 #include "common/backlog_gauges.h"
 #include "common/log.h"
@@ -42,8 +46,14 @@ absl::Status MakeDataFolder(const std::string& path) {
   return absl::OkStatus();
 }
 
-void ExitOnDiskFailure(const absl::Status& status) {
+bool HasPeers(const Flags& flags) {
+  return flags.peers.size() > 1 || flags.volume.node != NodeId{0};
+}
+
+void ExitOnDiskFailure(const Flags& flags, Volume& volume, const absl::Status& status) {
   LogError("stopping, because the disk failed", {{"error", status.message()}});
+  // The next start may not come upon the damage, and has to set the data aside all the same.
+  if (absl::IsDataLoss(status) && HasPeers(flags)) volume.MarkDamaged().IgnoreError();
   std::_Exit(EXIT_FAILURE);
 }
 
@@ -57,23 +67,29 @@ std::vector<prometheus::MetricFamily> CollectBacklogs(Node& node) {
   return BacklogGauges({all.changed().begin(), all.changed().end()}, FromProto(all.time()));
 }
 
-void Checkpoint(Node& node) {
+std::vector<prometheus::MetricFamily> CollectMetrics(const Flags& flags, Node& node) {
+  std::vector<prometheus::MetricFamily> metrics = ClusterMetrics(node.Describe(), node.repairs());
+  if (flags.backlog_metrics) std::ranges::move(CollectBacklogs(node), std::back_inserter(metrics));
+  return metrics;
+}
+
+// Calls start(done), and waits for that.
+template <typename Start>
+void Await(Start start) {
   std::promise<void> promise;
   const std::future<void> done = promise.get_future();
-  node.Checkpoint([promise = std::move(promise)]() mutable { promise.set_value(); });
+  start([promise = std::move(promise)]() mutable { promise.set_value(); });
   done.wait();
 }
 
 // Serves until a signal comes, lets the calls in hand finish, and exits. Returns only an error.
-absl::Status Serve(const Flags& flags, Node& node) {
+absl::Status Serve(const Flags& flags, Node& node, const Api& api) {
   std::atomic<bool> ready = false;
-  const auto collect = [&] {
-    return flags.backlog_metrics ? CollectBacklogs(node) : std::vector<prometheus::MetricFamily>();
-  };
   ASSIGN_OR_RETURN(
       const auto monitoring,
-      MonitoringServer::Start(flags.metrics_listen, {collect, [&] { return ready.load(); }}));
-  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(flags.listen, ApiOf(node)));
+      MonitoringServer::Start(flags.metrics_listen, {[&] { return CollectMetrics(flags, node); },
+                                                     [&] { return ready && node.is_ready(); }}));
+  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(flags.listen, api));
   ready = true;
   LogInfo("serving",
           {{"listen", HostPort{flags.listen.host, server->port()}.ToString()},
@@ -87,28 +103,61 @@ absl::Status Serve(const Flags& flags, Node& node) {
   ready = false;
   server->ReportUnhealthy();
   absl::SleepFor(flags.stop_delay);
+  Await([&](Task done) { node.Depart(flags.quorum_wait, std::move(done)); });
+  // Calls are refused from the drain to the exit, so the second checkpoint should be a small one.
+  Await([&](Task done) { node.Checkpoint(std::move(done)); });
   node.Drain();
   server->Drain(kStopGrace);
-  Checkpoint(node);  // Meanwhile the last answers go out.
+  // Meanwhile the last answers go out.
+  Await([&](Task done) { node.Checkpoint(std::move(done)); });
   LogInfo("stopped");
   // Clients see a connection that the kernel closes as UNAVAILABLE, and retry. gRPC's own shutdown
   // gives the calls that cross it CANCELLED or INTERNAL, which not all of their methods retry.
   std::_Exit(EXIT_SUCCESS);
 }
 
-absl::Status Run(const Flags& flags) {
-  RETURN_IF_ERROR(MakeDataFolder(flags.volume.path));
-  ASSIGN_OR_RETURN(const auto volume, Volume::Open(RealDisk(), flags.volume));
+absl::Status RunOn(Disk& disk, const Flags& flags) {
+  ASSIGN_OR_RETURN(const auto volume, Volume::Open(disk, SizedForDisk(flags.volume)));
+  std::unique_ptr<TcpNetwork> network;
+  if (flags.peer_listen) {
+    ASSIGN_OR_RETURN(network, TcpNetwork::Listen(*flags.peer_listen));
+  }
   Threads threads(volume->identity().shards());
   Node node(*volume, threads.executors(),
             {.region = flags.region,
+             .zone = flags.zone,
+             .network = network.get(),
+             .address = flags.peer_address,
+             .peers = flags.peers,
+             .survivor_of = flags.survivor_of,
              .resource_limit = flags.resource_limit,
-             .on_disk_failure = ExitOnDiskFailure});
+             .seed = absl::Uniform<uint64_t>(absl::BitGen()),
+             .on_disk_failure = std::bind_front(ExitOnDiskFailure, flags, std::ref(*volume))});
+  const Api api = ApiOf(node);
   RETURN_IF_ERROR(node.Recover());
   threads.Start();
-  const absl::Cleanup stop_threads = [&] { threads.Stop(); };
+  if (network) network->Start(node.network_listener());
+  const absl::Cleanup stop_threads = [&] {
+    threads.Stop();
+    network.reset();
+  };
+  return Serve(flags, node, api);
+}
 
-  return Serve(flags, node);
+absl::Status Run(const Flags& flags) {
+  RETURN_IF_ERROR(MakeDataFolder(flags.volume.path));
+  ASSIGN_OR_RETURN(const auto disk, OpenPatientDisk(flags.volume.path));
+  const absl::Status status = RunOn(*disk, flags);
+  if (!absl::IsDataLoss(status)) return status;
+  if (!HasPeers(flags) || flags.survivor_of) {
+    return absl::DataLossError(
+        absl::StrCat(status.message(), "; restore the data folder from a copy"));
+  }
+  // Raft needs a member never to forget, so this broker has to become another.
+  LogError("setting the damaged data aside, to be refilled from the other brokers",
+           {{"error", status.message()}});
+  RETURN_IF_ERROR(Volume::SetAside(*disk, flags.volume.path));
+  return RunOn(*disk, flags);
 }
 
 }  // namespace

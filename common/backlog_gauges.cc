@@ -7,12 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "common/metric_family.h"
 #include "common/proto_time.h"
 
 namespace tidings {
 namespace {
-
-using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 std::string ProjectId(absl::string_view name) {
   name = absl::StripPrefix(name, "projects/");
@@ -23,16 +22,7 @@ std::string ProjectId(absl::string_view name) {
 std::string ShortId(const std::string& name) { return name.substr(name.rfind('/') + 1); }
 
 prometheus::MetricFamily Gauge(absl::string_view name, std::string help) {
-  return {.name = absl::StrCat("pubsub_subscription_", name),
-          .help = std::move(help),
-          .type = prometheus::MetricType::Gauge,
-          .metric = {}};
-}
-
-void AddSeries(prometheus::MetricFamily& gauge, const Labels& labels, double value) {
-  prometheus::ClientMetric& series = gauge.metric.emplace_back();
-  series.label = labels;
-  series.gauge.value = value;
+  return NewFamily(absl::StrCat("pubsub_subscription_", name), std::move(help));
 }
 
 absl::Duration OldestAge(const v1::RegionBacklog& backlog, absl::Time now) {
@@ -55,10 +45,10 @@ std::vector<prometheus::MetricFamily> BacklogGauges(
 
   for (const v1::SubscriptionBacklog& backlog : backlogs) {
     for (const v1::RegionBacklog& region : backlog.regions()) {
-      const Labels labels{{"project_id", ProjectId(backlog.subscription())},
-                          {"topic_id", ShortId(backlog.topic())},
-                          {"subscription_id", ShortId(backlog.subscription())},
-                          {"region", region.region()}};
+      const MetricLabels labels{{"project_id", ProjectId(backlog.subscription())},
+                                {"topic_id", ShortId(backlog.topic())},
+                                {"subscription_id", ShortId(backlog.subscription())},
+                                {"region", region.region()}};
       AddSeries(messages, labels, static_cast<double>(region.messages()));
       AddSeries(bytes, labels, static_cast<double>(region.bytes()));
       AddSeries(age, labels, absl::ToDoubleSeconds(OldestAge(region, now)));

@@ -82,6 +82,7 @@ absl::Status AckIdReader::Read(absl::string_view field, const AckIds& ids, int i
         absl::StrCat(field, "[", index, "] is ", Quote(ids[index]),
                      "; it must be the ack_id of a message that this broker delivered"));
   }
+  has_seen_later_subscription_ |= Raw(id->subscription) > subscription_.id();
   into.resize(subscription_.placement().shards_size());
   if (Raw(id->subscription) == subscription_.id() && id->partition < into.size()) {
     into[id->partition].push_back(id->delivery);

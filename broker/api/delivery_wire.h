@@ -28,9 +28,12 @@ class AckIdReader {
   absl::Status Read(absl::string_view field, const AckIds& ids, int index, DeliveryRefs& into);
   absl::StatusOr<DeliveryRefs> ReadAll(absl::string_view field, const AckIds& ids);
 
+  bool has_seen_later_subscription() const { return has_seen_later_subscription_; }
+
  private:
   AckIdCodec codec_;
   const stored::Resource& subscription_;
+  bool has_seen_later_subscription_ = false;
 };
 
 }  // namespace tidings

@@ -1,12 +1,18 @@
 #include "broker/api/handlers.h"
 
+#include "broker/api/forwarding.h"
+
 namespace tidings {
 
 Api ApiOf(Node& node) {
   Api api;
-  api.unary.merge(LookupHandlers(node.directory()));
-  api.unary.merge(ChangeHandlers(node));
-  api.unary.merge(MessageHandlers(node));
+  CatalogCalls& catalog = node.catalog_calls();
+  Handlers changes = ChangeHandlers(node);
+  changes["tidings.v1.Admin/Resize"] = OnNode(node, Resize);
+  api.unary.merge(AtCatalogLeader(catalog, std::move(changes)));
+  api.unary.merge(AfterCatchingUp(catalog, LookupHandlers(node.directory())));
+  api.unary.merge(CatchingUpIfNotFound(catalog, MessageHandlers(node)));
+  api.unary["tidings.v1.Admin/GetCluster"] = OnNode(node, GetCluster);
   api.streaming = {
       {"google.pubsub.v1.Subscriber/StreamingPull",
        std::bind_front(ServeStreamingPull, std::ref(node))},

@@ -23,6 +23,9 @@ Handlers ChangeHandlers(Node& node);
 // Publish, Pull, Acknowledge and ModifyAckDeadline.
 Handlers MessageHandlers(Node& node);
 
+absl::Status GetCluster(Node& node, const v1::GetClusterRequest& request, Call& call);
+absl::Status Resize(Node& node, const v1::ResizeRequest& request, Call& call);
+
 std::shared_ptr<StreamHandler> ServeStreamingPull(Node& node, std::shared_ptr<Stream> stream);
 std::shared_ptr<StreamHandler> ServeWatchBacklog(Node& node, std::shared_ptr<Stream> stream);
 

@@ -4,6 +4,7 @@
 #include "broker/api/handlers.h"
 #include "broker/rules/delivery_rules.h"
 #include "broker/rules/publish_request.h"
+#include "broker/runtime/join.h"
 #include "common/status_macros.h"
 
 namespace tidings {
@@ -48,13 +49,15 @@ std::string EncodeMessageIds(uint64_t first, size_t count) {
 absl::Status Publish(Node& node, absl::string_view request, Call& call) {
   ASSIGN_OR_RETURN(const PublishBatch batch, ReadPublishRequest(request));
   ASSIGN_OR_RETURN(ResourcePtr topic, node.directory().Find(kTopic, batch.topic));
-  node.publishes().Publish(
-      *topic, batch.messages,
-      [&call, topic, count = batch.messages.size()](const absl::StatusOr<uint64_t>& first_id) {
-        if (first_id.ok()) return call.Finish(EncodeMessageIds(*first_id, count));
-        const bool deleted = absl::IsNotFound(first_id.status());
-        call.Finish(deleted ? NotFound(kTopic, NameOf(*topic)) : first_id.status());
-      });
+  node.publishes().Publish(topic, batch.messages,
+                           [&node, &call, topic, count = batch.messages.size()](
+                               const absl::StatusOr<uint64_t>& first_id) {
+                             if (first_id.ok())
+                               return call.Finish(EncodeMessageIds(*first_id, count));
+                             if (!absl::IsNotFound(first_id.status()))
+                               return call.Finish(first_id.status());
+                             node.catalog_calls().ExplainMissing(topic, FinishEmpty(call));
+                           });
   return absl::OkStatus();
 }
 
@@ -86,10 +89,16 @@ absl::Status Acknowledge(Node& node, const pubsub::AcknowledgeRequest& request, 
   RETURN_IF_ERROR(CheckAcknowledge(request));
   ASSIGN_OR_RETURN(const ResourcePtr subscription,
                    node.directory().Find(kSubscription, request.subscription()));
-  ASSIGN_OR_RETURN(
-      DeliveryRefs deliveries,
-      AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
-  node.deliveries().Ack(*subscription, std::move(deliveries), FinishEmpty(call));
+  AckIdReader reader(node.cluster_id(), *subscription);
+  ASSIGN_OR_RETURN(DeliveryRefs deliveries, reader.ReadAll("ack_ids", request.ack_ids()));
+  Join join(FinishEmpty(call));
+  // They may be for a later subscription of this name, which this broker has yet to hear of.
+  if (reader.has_seen_later_subscription()) {
+    node.catalog_calls().ExplainMissing(subscription, [done = join.Add()](auto why) mutable {
+      done(absl::IsNotFound(why) ? absl::OkStatus() : why);
+    });
+  }
+  node.deliveries().Ack(*subscription, std::move(deliveries), join.Add());
   return absl::OkStatus();
 }
 

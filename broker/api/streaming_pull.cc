@@ -36,17 +36,8 @@ class StreamingPull final : public StreamHandler,
   void OnStart() override { stream_->Read(); }
 
   void OnRequest(absl::string_view wire) override {
-    {
-      std::lock_guard lock(mutex_);
-      ++unfinished_requests_;
-    }
-    {
-      Join join([self = shared_from_this()](const auto& status) { self->OnRequestDone(status); });
-      if (const absl::Status status = Handle(wire, join); !status.ok()) return Close(status);
-    }
-    std::lock_guard lock(mutex_);
-    reading_paused_ = unfinished_requests_ >= kMaxUnfinishedRequests;
-    if (!reading_paused_ && !outcome_) stream_->Read();
+    CountRequest();
+    Serve(wire, /*has_caught_up=*/false);
   }
 
   void OnRequestsEnded() override { Close(absl::OkStatus()); }
@@ -58,6 +49,8 @@ class StreamingPull final : public StreamHandler,
   }
 
   void OnEnded() override {
+    std::lock_guard opening(opening_);
+    ended_ = true;
     if (subscription_) node_.deliveries().Detach(attachment_);
   }
 
@@ -77,6 +70,35 @@ class StreamingPull final : public StreamHandler,
 
  private:
   enum class Response { kMessages, kKeepAlive };
+
+  void Serve(absl::string_view wire, bool has_caught_up) {
+    {
+      Join join([self = shared_from_this()](const auto& status) { self->OnRequestDone(status); });
+      const absl::Status status = Handle(wire, join);
+      if (absl::IsNotFound(status) && !has_caught_up) return CatchUpAndServe(wire);
+      if (!status.ok()) return Close(status);
+    }
+    std::lock_guard lock(mutex_);
+    reading_paused_ = unfinished_requests_ >= kMaxUnfinishedRequests;
+    if (!reading_paused_ && !outcome_) stream_->Read();
+  }
+
+  // The subscription may be so new that this broker has not heard of it.
+  void CatchUpAndServe(absl::string_view wire) {
+    node_.catalog_calls().CatchUp(
+        [self = shared_from_this(), wire = std::string(wire)](const absl::Status& status) {
+          if (!status.ok()) return self->Close(status);
+          std::lock_guard opening(self->opening_);
+          if (self->ended_) return;
+          self->CountRequest();
+          self->Serve(wire, /*has_caught_up=*/true);
+        });
+  }
+
+  void CountRequest() {
+    std::lock_guard lock(mutex_);
+    ++unfinished_requests_;
+  }
 
   absl::Status Handle(absl::string_view wire, Join& join) {
     pubsub::StreamingPullRequest request;
@@ -149,6 +171,10 @@ class StreamingPull final : public StreamHandler,
   ResourcePtr subscription_;
   DeliveryRouter::Attachment attachment_{};
   bool wants_keep_alive_ = false;
+
+  // A stream can end while its first request waits for the catalog.
+  std::mutex opening_;
+  bool ended_ = false;
 
   std::mutex mutex_;  // Guards all below.
   int unfinished_requests_ = 0;

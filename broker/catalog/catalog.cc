@@ -11,13 +11,11 @@
 namespace tidings {
 namespace {
 
-constexpr size_t kMaxWaiting = 20'000;
 constexpr absl::Duration kRetryDelay = absl::Milliseconds(100);
+constexpr absl::Duration kLongestWait = absl::Seconds(15);
 constexpr uint64_t kStateRow = 0;
-
-std::array<std::string, 2> KeysOf(const stored::Change& change) {
-  return {NameOf(change.resource()), absl::StrCat(Raw(TopicOf(change.resource())))};
-}
+// More ids than a survivor's catalog can have missed, so that none is given out twice.
+constexpr uint64_t kIdsSkippedBySurvivor = uint64_t{1} << 32;
 
 std::string CollectionOf(const stored::Resource& resource) {
   return CollectionOf(KindOf(resource), ProjectOf(NameOf(resource)));
@@ -27,73 +25,133 @@ Payload Encode(const stored::CatalogEntry& entry) {
   return std::make_shared<const std::string>(entry.SerializeAsString());
 }
 
+absl::Status NotLeader() { return Declined("this broker does not lead the catalog"); }
+
+// Calls visit(shard, topic, change) for each partition of the resource.
+template <typename Visitor>
+void ForEachPartition(const stored::Resource& resource, stored::PartitionChange change,
+                      Visitor visit) {
+  const stored::Placement& placement = resource.placement();
+  for (int number = 0; number < placement.shards_size(); ++number) {
+    change.set_number(number);
+    visit(GroupId{placement.shards(number)}, TopicId{placement.topic()}, change);
+  }
+}
+
 }  // namespace
 
-Catalog::Catalog(Executor& loop, LogWriter& log, const CatalogSettings& settings,
-                 Directory& directory, PartitionChanger change_partition, CatalogListener& listener)
-    : loop_(loop),
-      settings_(settings),
-      directory_(directory),
-      change_partition_(std::move(change_partition)),
-      listener_(listener),
-      group_(GroupId::kCatalog, loop, log, *this) {}
+Catalog::Catalog(Parts parts)
+    : parts_(std::move(parts)), group_(GroupId::kCatalog, parts_.loop, parts_.group, *this) {}
 
-absl::Status Catalog::Recover(Volume& volume, const RecoveredLog& log) {
-  stored::CatalogState state;
-  RETURN_IF_ERROR(volume.database().ForEach(Key(Table::kCatalog), [&](auto key, auto row) {
-    if (KeyNumber(key, 0) == kStateRow) return ParseRow(row, state);
+absl::Status Catalog::Load(const Database& database) {
+  RETURN_IF_ERROR(
+      database.ForEach(RowPrefix(), [&](auto key, auto row) { return LoadRow(key, row); }));
+  unsaved_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status Catalog::LoadRow(absl::string_view key, absl::string_view row) {
+  if (KeyNumber(key, 0) != kStateRow) {
     const auto resource = std::make_shared<stored::Resource>();
     RETURN_IF_ERROR(ParseRow(row, *resource));
     Put(resource);
     return absl::OkStatus();
-  }));
-  unsaved_.clear();
-  last_id_ = state.last_id();
-  for (const stored::Change& change : state.pending()) {
-    pending_[change.id()] = change;
-    just_begun_.push_back(change.id());
   }
-  return group_.Recover(volume, log);
+  stored::CatalogState state;
+  RETURN_IF_ERROR(ParseRow(row, state));
+  last_id_ = state.last_id();
+  pending_.clear();
+  for (const stored::Change& change : state.pending()) pending_[change.id()] = change;
+  SetRoster(state.roster());
+  return absl::OkStatus();
+}
+
+void Catalog::Restore(const wire::Image& image) {
+  absl::flat_hash_set<uint64_t> kept;
+  for (const wire::Image::Row& row : image.rows()) kept.insert(KeyNumber(row.key(), 0));
+  for (const ResourcePtr& resource : parts_.directory.All()) {
+    if (!kept.contains(resource->id())) Remove(resource);
+  }
+  for (const wire::Image::Row& row : image.rows()) CHECK(LoadRow(row.key(), row.value()).ok());
+}
+
+void Catalog::Found(const stored::Roster& founders) {
+  if (roster_.version() == 0) SetRoster(founders);
+}
+
+void Catalog::TakeOver(
+    stored::Roster roster,
+    absl::FunctionRef<void(GroupId, TopicId, const stored::PartitionChange&)> ensure) {
+  roster.set_version(roster_.version() + 1);
+  SetRoster(std::move(roster));
+  last_id_ += kIdsSkippedBySurvivor;
+  std::vector<ResourcePtr> resources = parts_.directory.All();
+  // Topics first, since only they know their retention.
+  std::ranges::sort(resources, {}, [](const ResourcePtr& resource) { return resource->id(); });
+  for (const ResourcePtr& resource : resources) {
+    for (const stored::PartitionChange& change : Recreation(*resource, parts_.clock.Now())) {
+      ForEachPartition(*resource, change, ensure);
+    }
+  }
 }
 
 void Catalog::Submit(Planner planner, Reply<ResourcePtr> reply) {
-  loop_.Post([this, request = Request{std::move(planner), std::move(reply)}]() mutable {
-    if (waiting_ < kMaxWaiting) return Run(std::move(request));
-    request.reply(absl::UnavailableError("too many changes are waiting; try again"));
-  });
+  parts_.loop.Post(
+      [this, request = Turns::Request{std::move(planner), std::move(reply)}]() mutable {
+        Run(std::move(request));
+      });
 }
 
-void Catalog::Run(Request request) {
-  const PlanContext context{directory_, creations_, settings_, loop_.Now(), last_id_ + 1};
+void Catalog::Run(Turns::Request request) {
+  if (!group_.leads()) return request.reply(NotLeader());
+  const PlanContext context{parts_.directory, creations_, parts_.settings, parts_.clock.Now(),
+                            last_id_ + 1};
   Plan plan = request.planner(context);
   if (!plan.ok()) return request.reply(plan.status());
-  for (const std::string& key : KeysOf(*plan)) {
-    if (const auto turn = turns_.find(key); turn != turns_.end()) {
-      turn->second.push_back(std::move(request));
-      ++waiting_;
-      return;
-    }
-  }
-  for (const std::string& key : KeysOf(*plan)) turns_.try_emplace(key);
-  last_id_ = context.id;
-  replies_[context.id] = std::move(request.reply);
+  if (turns_.IsHeld(*plan)) return turns_.Wait(*plan, std::move(request));
 
+  last_id_ = context.id;
   stored::CatalogEntry entry;
   stored::Change& change = *entry.mutable_begin() = *std::move(plan);
   change.set_id(context.id);
-  if (const stored::Resource& resource = change.resource(); resource.id() == context.id) {
-    creations_[CollectionOf(resource)].insert(NameOf(resource));
-  }
   if (change.has_partitions()) {
     change.mutable_partitions()->set_id(context.id);
     change.mutable_partitions()->set_micros(absl::ToUnixMicros(context.now));
   }
-  group_.Propose(Encode(entry), [this, change](const absl::StatusOr<uint64_t>& result) {
-    if (result.ok()) return;
-    EndCreation(change.resource());
-    replies_.extract(change.id()).mapped()(result.status());
-    Release(change);
+  Hold(change);
+  // If it fails, the lead has been lost, and the turns with it.
+  group_.Propose(Encode(entry), [this, change, reply = std::move(request.reply)](
+                                    const absl::StatusOr<uint64_t>& begun) mutable {
+    if (!begun.ok()) return reply(begun.status());
+    if (!pending_.contains(change.id())) {
+      return reply(std::make_shared<const stored::Resource>(change.resource()));
+    }
+    waiting_[change.id()] = {std::move(reply), parts_.loop.Uptime()};
   });
+}
+
+void Catalog::Hold(const stored::Change& change) {
+  turns_.Hold(change);
+  if (const stored::Resource& resource = change.resource(); resource.id() == change.id()) {
+    creations_[CollectionOf(resource)].insert(NameOf(resource));
+  }
+}
+
+void Catalog::Release(const stored::Change& change) {
+  if (const auto names = creations_.find(CollectionOf(change.resource()));
+      names != creations_.end()) {
+    names->second.erase(NameOf(change.resource()));
+    if (names->second.empty()) creations_.erase(names);
+  }
+  turns_.Release(change, [this](Turns::Request request) { Run(std::move(request)); });
+}
+
+void Catalog::ChangeRoster(stored::Roster roster, Done done) {
+  stored::CatalogEntry entry;
+  roster.set_version(roster.version() + 1);
+  *entry.mutable_roster() = std::move(roster);
+  group_.Propose(Encode(entry),
+                 [done = std::move(done)](const auto& result) mutable { done(result.status()); });
 }
 
 absl::StatusOr<uint64_t> Catalog::Apply(const Payload& payload, LogPosition /*at*/) {
@@ -104,89 +162,81 @@ absl::StatusOr<uint64_t> Catalog::Apply(const Payload& payload, LogPosition /*at
     last_id_ = std::max(last_id_, id);
     pending_[id] = std::move(*entry.mutable_begin());
     just_begun_.push_back(id);
+  } else if (entry.has_roster()) {
+    if (entry.roster().version() != roster_.version() + 1)
+      return Declined("the roster has changed");
+    SetRoster(entry.roster());
   } else if (auto finished = pending_.extract(entry.finish())) {
     TakeEffect(finished.mapped());
-    if (std::erase(just_begun_, entry.finish()) == 0) {
-      just_finished_.push_back(std::move(finished.mapped()));
-    }
+    just_finished_.push_back(std::move(finished.mapped()));
   }
   return 0;
 }
 
 void Catalog::AfterApplying() {
-  for (const uint64_t id : std::exchange(just_begun_, {})) {
-    for (const std::string& key : KeysOf(pending_.at(id))) turns_.try_emplace(key);
-    Drive(id);
-  }
+  for (const uint64_t id : std::exchange(just_begun_, {})) Drive(id, reign_);
   for (const stored::Change& change : std::exchange(just_finished_, {})) {
-    if (auto waiter = replies_.extract(change.id())) {
-      waiter.mapped()(std::make_shared<const stored::Resource>(change.resource()));
+    if (auto waiter = waiting_.extract(change.id())) {
+      waiter.mapped().reply(std::make_shared<const stored::Resource>(change.resource()));
     }
-    Release(change);
+    if (group_.leads()) Release(change);
   }
 }
 
-void Catalog::Drive(uint64_t id) {
-  const auto retry = [this, id] { loop_.PostAfter(kRetryDelay, [this, id] { Drive(id); }); };
-  Join join([this, id, retry](const absl::Status& status) {
-    if (!status.ok()) return retry();
-    loop_.Post([this, id, retry] {
+void Catalog::OnLeading(bool leading) {
+  ++reign_;
+  leading_since_ = parts_.loop.Uptime();
+  creations_.clear();
+  turns_.RefuseAll(NotLeader());
+  if (!leading) return;
+  for (const auto& [id, change] : pending_) {
+    Hold(change);
+    Drive(id, reign_);
+  }
+}
+
+absl::Duration Catalog::LeadingFor() const {
+  return group_.leads() ? parts_.loop.Uptime() - leading_since_ : absl::ZeroDuration();
+}
+
+void Catalog::Tick() {
+  const absl::Duration now = parts_.loop.Uptime();
+  while (!waiting_.empty() && now - waiting_.begin()->second.since > kLongestWait) {
+    waiting_.extract(waiting_.begin())
+        .mapped()
+        .reply(absl::UnavailableError(
+            "the change has begun, and will finish once its topic's shards have a majority"));
+  }
+}
+
+void Catalog::Drive(uint64_t id, uint64_t reign) {
+  if (!group_.leads() || reign != reign_ || !pending_.contains(id)) return;
+  Join join(ReplyOn(parts_.loop, [this, id, reign](const absl::Status& status) {
+    if (reign != reign_ || !pending_.contains(id)) return;
+    if (status.ok()) {
       stored::CatalogEntry entry;
       entry.set_finish(id);
-      group_.Propose(Encode(entry), [retry](const absl::StatusOr<uint64_t>& result) {
-        if (!result.ok()) retry();
-      });
-    });
-  });
+      return group_.Propose(Encode(entry), nullptr);
+    }
+    turns_.RefuseBehind(pending_.at(id), status);
+    parts_.loop.PostAfter(kRetryDelay, [this, id, reign] { Drive(id, reign); });
+  }));
   const stored::Change& change = pending_.at(id);
   if (!change.has_partitions()) return;
-  const stored::Placement& placement = change.resource().placement();
-  for (int number = 0; number < placement.shards_size(); ++number) {
-    stored::PartitionChange part = change.partitions();
-    part.set_number(number);
-    change_partition_(GroupId{placement.shards(number)}, TopicId{placement.topic()},
-                      std::move(part), join.Add());
-  }
-}
-
-void Catalog::Release(const stored::Change& change) {
-  const std::array<std::string, 2> keys = KeysOf(change);
-  std::array<std::deque<Request>, 2> queues;
-  for (size_t i = 0; i < keys.size(); ++i) queues[i] = std::move(turns_.extract(keys[i]).mapped());
-  for (size_t i = 0; i < keys.size(); ++i) {
-    std::deque<Request>& queue = queues[i];
-    for (; !queue.empty() && !turns_.contains(keys[i]); queue.pop_front()) {
-      --waiting_;
-      Run(std::move(queue.front()));
-    }
-    if (queue.empty()) continue;
-    // The key is in hand again. The rest keep their places, ahead of any that have just joined.
-    std::deque<Request>& joined = turns_.at(keys[i]);
-    std::move(joined.begin(), joined.end(), std::back_inserter(queue));
-    joined = std::move(queue);
-  }
-}
-
-void Catalog::EndCreation(const stored::Resource& resource) {
-  const auto names = creations_.find(CollectionOf(resource));
-  if (names == creations_.end()) return;
-  names->second.erase(NameOf(resource));
-  if (names->second.empty()) creations_.erase(names);
+  stored::PartitionChange part = change.partitions();
+  part.set_first_unfinished(pending_.begin()->first);
+  ForEachPartition(change.resource(), part,
+                   [&](GroupId shard, TopicId topic, const auto& numbered) {
+                     parts_.change_partition(shard, topic, numbered, join.Add());
+                   });
 }
 
 void Catalog::TakeEffect(const stored::Change& change) {
-  EndCreation(change.resource());
   const auto resource = std::make_shared<const stored::Resource>(change.resource());
-  if (change.remove()) {
-    directory_.Remove(*resource);
-    unsaved_[resource->id()] = nullptr;
-    listener_.OnRemoved(resource);
-  } else {
-    Put(resource);
-  }
+  change.remove() ? Remove(resource) : Put(resource);
   if (!resource->has_topic()) return;
   for (const ResourceKind kind : {ResourceKind::kSubscription, ResourceKind::kSnapshot}) {
-    for (const ResourcePtr& attached : directory_.OnTopic(kind, TopicOf(*resource))) {
+    for (const ResourcePtr& attached : parts_.directory.OnTopic(kind, TopicOf(*resource))) {
       const auto updated = std::make_shared<stored::Resource>(*attached);
       ReflectTopic(change.remove() ? nullptr : &resource->topic(), *updated);
       Put(updated);
@@ -195,15 +245,27 @@ void Catalog::TakeEffect(const stored::Change& change) {
 }
 
 void Catalog::Put(const ResourcePtr& resource) {
-  directory_.Put(resource);
+  parts_.directory.Put(resource);
   unsaved_[resource->id()] = resource;
-  listener_.OnPut(resource);
+  parts_.listener.OnPut(resource);
+}
+
+void Catalog::Remove(const ResourcePtr& resource) {
+  parts_.directory.Remove(*resource);
+  unsaved_[resource->id()] = nullptr;
+  parts_.listener.OnRemoved(resource);
+}
+
+void Catalog::SetRoster(stored::Roster roster) {
+  roster_ = roster;
+  parts_.group.view.SetRoster(std::move(roster));
 }
 
 CapturedState Catalog::Capture() {
   stored::CatalogState state;
   state.set_last_id(last_id_);
   for (const auto& [id, change] : pending_) *state.add_pending() = change;
+  *state.mutable_roster() = roster_;
   return {.save = [state = std::move(state), rows = std::exchange(unsaved_, {})](Batch& batch) {
     batch.Put(Key(Table::kCatalog, {kStateRow}), state);
     for (const auto& [id, resource] : rows) {
@@ -213,6 +275,7 @@ CapturedState Catalog::Capture() {
         batch.Delete(Key(Table::kCatalog, {id}));
       }
     }
+    return absl::OkStatus();
   }};
 }
 

@@ -71,12 +71,17 @@ stored::Placement Place(const PlanContext& context) {
   return placement;
 }
 
-void PutSubscription(const PlanContext& context, pubsub::Subscription subscription,
-                     stored::Change& change) {
-  auto& put = *change.mutable_partitions()->mutable_put_subscription();
-  put.set_cursor(change.resource().id());
+void PutCursor(uint64_t id, const pubsub::Subscription& subscription,
+               stored::PartitionChange& change) {
+  auto& put = *change.mutable_put_subscription();
+  put.set_cursor(id);
   put.set_retention_micros(Micros(subscription.message_retention_duration()));
   put.set_retain_acked(subscription.retain_acked_messages());
+}
+
+void PutSubscription(const PlanContext& context, pubsub::Subscription subscription,
+                     stored::Change& change) {
+  PutCursor(change.resource().id(), subscription, *change.mutable_partitions());
   change.mutable_resource()->set_last_used_micros(absl::ToUnixMicros(context.now));
   *change.mutable_resource()->mutable_subscription() = std::move(subscription);
 }
@@ -237,6 +242,24 @@ stored::Change Deletion(const stored::Resource& resource) {
     change.mutable_partitions()->set_delete_cursor(resource.id());
   }
   return change;
+}
+
+std::vector<stored::PartitionChange> Recreation(const stored::Resource& resource, absl::Time now) {
+  std::vector<stored::PartitionChange> changes(1);
+  changes[0].set_micros(absl::ToUnixMicros(now));
+  changes[0].mutable_create_topic()->set_retention_micros(
+      Micros(resource.has_topic() ? resource.topic().message_retention_duration()
+                                  : resource.subscription().topic_message_retention_duration()));
+  if (resource.has_subscription()) {
+    PutCursor(resource.id(), resource.subscription(), changes.emplace_back());
+  } else if (resource.has_snapshot()) {
+    changes.emplace_back().mutable_create_snapshot()->set_cursor(resource.id());
+  }
+  if (resource.subscription().topic() == kDeletedTopic ||
+      resource.snapshot().topic() == kDeletedTopic) {
+    changes.emplace_back().mutable_delete_topic();
+  }
+  return changes;
 }
 
 void ReflectTopic(const pubsub::Topic* topic, stored::Resource& attached) {

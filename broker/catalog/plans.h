@@ -56,6 +56,9 @@ Plan PlanRecordSeekId(const PlanContext& context, const std::string& subscriptio
 
 stored::Change Deletion(const stored::Resource& resource);
 
+// What its partitions need in order to have the resource.
+std::vector<stored::PartitionChange> Recreation(const stored::Resource& resource, absl::Time now);
+
 // Copies what a subscription or snapshot shows of its topic, which is null once deleted.
 void ReflectTopic(const pubsub::Topic* topic, stored::Resource& attached);
 

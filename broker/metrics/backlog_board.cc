@@ -9,16 +9,35 @@ namespace {
 
 // A watcher that has had nothing for one beat gets an empty update at the next.
 constexpr absl::Duration kBeat = absl::Milliseconds(100);
+constexpr absl::Duration kFiguresLife = absl::Seconds(1);
+constexpr absl::Duration kBetweenResends = absl::Milliseconds(200);
+// Longer than an election. After that, a watcher does better with another broker.
+constexpr absl::Duration kOutOfTouch = absl::Seconds(3);
 
 }  // namespace
 
+BacklogBoard::BacklogBoard(Executor& loop, Links& links, const ClusterClock& clock, uint32_t shards,
+                           std::string region)
+    : loop_(loop), links_(links), clock_(clock), region_(std::move(region)), shards_(shards + 1) {
+  links.Handle(wire::BACKLOG_REPORT,
+               [this](const Links::Sender& sender, const Parcel& parcel, auto) {
+                 loop_.Post([this, sender, report = parcel.As<wire::BacklogReport>()] {
+                   Take(NodeOf(sender.member), sender.group, report);
+                 });
+               });
+}
+
 void BacklogBoard::Read(absl::AnyInvocable<void(v1::BacklogUpdate)> reply) {
-  loop_.Post([this, reply = std::move(reply)]() mutable { reply(FullUpdate()); });
+  loop_.Post([this, reply = std::move(reply)]() mutable {
+    ExpireFigures();
+    reply(FullUpdate());
+  });
 }
 
 void BacklogBoard::Watch(std::shared_ptr<BacklogWatcher> watcher) {
   loop_.Post([this, watcher = std::move(watcher)] {
     if (!closed_.ok()) return watcher->Close(closed_);
+    ExpireFigures();
     watchers_[watcher].last_sent = loop_.Uptime();
     watcher->Send(FullUpdate());
     if (!std::exchange(beating_, true)) Beat();
@@ -43,22 +62,52 @@ void BacklogBoard::CloseAll(const absl::Status& status) {
   });
 }
 
-void BacklogBoard::OnBacklog(CursorId subscription, uint32_t partition,
-                             const std::optional<Backlog>& backlog) {
-  loop_.Post([this, subscription, partition, backlog] {
-    auto& partitions = rows_[subscription].partitions;
-    if (partition >= partitions.size()) partitions.resize(partition + 1);
-    partitions[partition] = backlog;
-    MarkChanged(subscription);
-  });
+void BacklogBoard::OnReport(GroupId shard, const wire::BacklogReport& report) {
+  for (const NodeId node : links_.Nodes()) {
+    links_.Send(node, wire::BACKLOG_REPORT, shard, Parcel::Of(report));
+  }
+  loop_.Post([=, this] { Take(links_.self(), shard, report); });
+}
+
+void BacklogBoard::Take(NodeId leader, GroupId shard, const wire::BacklogReport& report) {
+  ShardFigures& figures = shards_.at(Raw(shard));
+  if (report.term() < figures.term) return;
+  const absl::Duration now = last_report_at_ = loop_.Uptime();
+  if (report.afresh()) {
+    figures = {.backlogs = {}, .term = report.term(), .vouched_at = {}};
+  } else if (report.term() != figures.term || report.sequence() != figures.sequence + 1 ||
+             figures.sequence == 0) {
+    figures.sequence = 0;
+    if (now - figures.asked_at < kBetweenResends) return;
+    figures.asked_at = now;
+    return links_.Send(leader, wire::BACKLOG_RESEND, shard, {});
+  }
+  figures.sequence = report.sequence();
+  if (!std::exchange(figures.vouched_at, now)) MarkAllChanged();
+  for (const wire::BacklogReport::Row& row : report.rows()) {
+    const CursorId id{row.subscription()};
+    if (row.known()) {
+      figures.backlogs[id] = {{row.messages(), row.bytes()},
+                              absl::FromUnixMicros(row.oldest_micros())};
+    } else {
+      figures.backlogs.erase(id);
+    }
+    if (subscriptions_.contains(id)) MarkChanged(id);
+  }
+}
+
+void BacklogBoard::ExpireFigures() {
+  for (ShardFigures& figures : shards_) {
+    if (!figures.vouched_at || loop_.Uptime() - *figures.vouched_at < kFiguresLife) continue;
+    figures.vouched_at.reset();
+    MarkAllChanged();
+  }
 }
 
 void BacklogBoard::OnPut(const ResourcePtr& resource) {
   if (!resource->has_subscription()) return;
   loop_.Post([this, resource] {
-    Row& row = rows_[CursorId{resource->id()}];
-    row.subscription = resource;
-    row.partitions.resize(resource->placement().shards_size());
+    subscriptions_[CursorId{resource->id()}] = resource;
     for (auto& [watcher, unsent] : watchers_) unsent.removed.erase(NameOf(*resource));
     MarkChanged(CursorId{resource->id()});
   });
@@ -67,7 +116,7 @@ void BacklogBoard::OnPut(const ResourcePtr& resource) {
 void BacklogBoard::OnRemoved(const ResourcePtr& resource) {
   if (!resource->has_subscription()) return;
   loop_.Post([this, resource] {
-    rows_.erase(CursorId{resource->id()});
+    subscriptions_.erase(CursorId{resource->id()});
     for (auto& [watcher, unsent] : watchers_) {
       unsent.changed.erase(CursorId{resource->id()});
       unsent.removed.insert(NameOf(*resource));
@@ -78,29 +127,32 @@ void BacklogBoard::OnRemoved(const ResourcePtr& resource) {
 
 v1::BacklogUpdate BacklogBoard::NewUpdate() const {
   v1::BacklogUpdate update;
-  *update.mutable_time() = ToProto(loop_.Now());
+  *update.mutable_time() = ToProto(clock_.Now());
   return update;
 }
 
 v1::BacklogUpdate BacklogBoard::FullUpdate() const {
   v1::BacklogUpdate update = NewUpdate();
-  for (const auto& [id, row] : rows_) AddRow(row, update);
+  for (const auto& [id, subscription] : subscriptions_) AddRow(*subscription, update);
   return update;
 }
 
-void BacklogBoard::AddRow(const Row& row, v1::BacklogUpdate& update) const {
-  if (!row.subscription) return;
+void BacklogBoard::AddRow(const stored::Resource& subscription, v1::BacklogUpdate& update) const {
   v1::SubscriptionBacklog& out = *update.add_changed();
-  out.set_subscription(NameOf(*row.subscription));
-  out.set_topic(row.subscription->subscription().topic());
+  out.set_subscription(NameOf(subscription));
+  out.set_topic(subscription.subscription().topic());
 
   v1::RegionBacklog sum;
   absl::Time oldest = absl::InfiniteFuture();
-  for (const std::optional<Backlog>& part : row.partitions) {
-    if (!part) return;  // Part of a backlog would pass for all of it.
-    sum.set_messages(sum.messages() + part->unacked.messages);
-    sum.set_bytes(sum.bytes() + part->unacked.bytes);
-    oldest = std::min(oldest, part->oldest.value_or(oldest));
+  for (const uint32_t shard : subscription.placement().shards()) {
+    const ShardFigures& figures = shards_.at(shard);
+    const auto found = figures.backlogs.find(CursorId{subscription.id()});
+    // Part of a backlog would pass for all of it.
+    if (!figures.vouched_at || found == figures.backlogs.end()) return;
+    const Backlog& part = found->second;
+    sum.set_messages(sum.messages() + part.unacked.messages);
+    sum.set_bytes(sum.bytes() + part.unacked.bytes);
+    if (part.unacked.messages > 0) oldest = std::min(oldest, *part.oldest);
   }
   sum.set_region(region_);
   if (sum.messages() > 0) *sum.mutable_oldest_publish_time() = ToProto(oldest);
@@ -112,6 +164,11 @@ void BacklogBoard::MarkChanged(CursorId subscription) {
   FlushSoon();
 }
 
+void BacklogBoard::MarkAllChanged() {
+  if (watchers_.empty()) return;
+  for (const auto& [id, subscription] : subscriptions_) MarkChanged(id);
+}
+
 void BacklogBoard::FlushSoon() {
   if (watchers_.empty() || std::exchange(flush_posted_, true)) return;
   loop_.Post([this] {
@@ -121,12 +178,13 @@ void BacklogBoard::FlushSoon() {
 }
 
 void BacklogBoard::Flush() {
+  ExpireFigures();
   const absl::Duration now = loop_.Uptime();
   for (auto& [watcher, unsent] : watchers_) {
     const bool has_news = !unsent.changed.empty() || !unsent.removed.empty();
     if (unsent.sending || (!has_news && now - unsent.last_sent < kBeat)) continue;
     v1::BacklogUpdate update = NewUpdate();
-    for (const CursorId id : unsent.changed) AddRow(rows_.at(id), update);
+    for (const CursorId id : unsent.changed) AddRow(*subscriptions_.at(id), update);
     for (const std::string& name : unsent.removed) update.add_removed(name);
     unsent = {};
     unsent.last_sent = now;
@@ -136,6 +194,11 @@ void BacklogBoard::Flush() {
 
 void BacklogBoard::Beat() {
   Flush();
+  if (loop_.Uptime() - last_report_at_ > kOutOfTouch) {
+    for (auto& [watcher, unsent] : std::exchange(watchers_, {})) {
+      watcher->Close(absl::UnavailableError("this broker can reach no leader; try another"));
+    }
+  }
   beating_ = !watchers_.empty();
   if (beating_) loop_.PostAfter(kBeat, [this] { Beat(); });
 }

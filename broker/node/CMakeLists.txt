@@ -1,1 +1,3 @@
-tidings_library(broker_node SOURCES node.cc DEPS broker_metrics broker_routing)
+tidings_library(broker_node
+  SOURCES departure.cc membership.cc node.cc roster_keeper.cc
+  DEPS broker_metrics broker_routing)

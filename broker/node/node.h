@@ -1,21 +1,29 @@
 #pragma once
 
-#include <memory>
+#include <deque>
 #include <string>
 #include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/catalog/expiry.h"
 #include "broker/metrics/backlog_board.h"
+#include "broker/node/membership.h"
+#include "broker/node/roster_keeper.h"
 #include "broker/replication/checkpointer.h"
+#include "broker/replication/refill.h"
+#include "broker/routing/catalog_calls.h"
 #include "broker/routing/delivery_router.h"
 #include "broker/routing/publish_router.h"
+#include "broker/routing/shards.h"
+#include "broker/shard/scrubber.h"
 #include "broker/storage/segment_cleaner.h"
 #include "broker/storage/volume.h"
+#include "tidings/v1/admin.pb.h"
 
 namespace tidings {
 
-// All of a broker but its threads and sockets. The volume and the executors outlive it; the
-// executors start after Recover and stop before it is destroyed.
+// All of a broker but its threads and sockets. The volume, the network and the executors outlive
+// it; they start after Recover and stop before it is destroyed.
 class Node {
  public:
   struct Executors {
@@ -24,11 +32,20 @@ class Node {
     Executor& checkpoint;
     Executor& reader;
   };
-
   struct Options {
     std::string region = "local";
+    std::string zone{};
+    // Null if there are no peers. The addresses are by node id.
+    Network* network = nullptr;
+    std::string address{};
+    std::vector<std::string> peers{};
+    // The id of a cluster to leave, taking what this volume has of it.
+    std::optional<uint64_t> survivor_of{};
+
     size_t resource_limit = CatalogSettings().resource_limit;
     size_t cache_bytes = 64 << 20;
+    size_t tail_bytes = 160 << 20;
+    uint64_t seed = 0;  // Differs at each start.
     DiskFailureHandler on_disk_failure{};
   };
 
@@ -37,36 +54,75 @@ class Node {
   // Goes on from the last checkpoint and the log after it.
   absl::Status Recover();
 
+  // Hands over its leaderships, once no quorum needs it or `quorum_wait` has passed.
+  void Depart(absl::Duration quorum_wait, Task done);
   // Ends the calls that would otherwise stay open, and refuses new ones.
   void Drain();
-
   // Leaves no log for the next start to replay.
   void Checkpoint(Task done) { checkpointer_.Request(std::move(done)); }
 
-  uint64_t cluster_id() const { return volume_.identity().cluster_id(); }
+  // Declined unless this broker leads the catalog.
+  void Resize(uint32_t brokers, Done done);
+  v1::Cluster Describe() const;
+  bool is_ready() const { return membership_.is_ready(); }
+  uint64_t cluster_id() const { return membership_.cluster_id(); }
+  const RepairCounts& repairs() const { return repairs_; }
+
+  NetworkListener& network_listener() { return links_; }
   const Directory& directory() const { return directory_; }
   Catalog& catalog() { return catalog_; }
+  CatalogCalls& catalog_calls() { return catalog_calls_; }
   PublishRouter& publishes() { return publishes_; }
   DeliveryRouter& deliveries() { return deliveries_; }
   BacklogBoard& backlogs() { return backlogs_; }
+  // By id.
+  const std::vector<RaftGroup*>& groups() const { return groups_; }
 
  private:
+  RaftGroup::Parts GroupParts();
+  void AddShard(GroupId id);
+  void ServePeers();
+  // Runs work() on the group's executor.
+  void OnGroup(GroupId group, Task work);
+
+  absl::Status Load();
+  void Found(const stored::Roster& founders);
+  void TakeOver();
+  void Tick(Executor& loop);
   void ChangePartition(GroupId shard, TopicId topic, stored::PartitionChange change, Done done);
   absl::Status Upkeep(LogPosition replay_start);
 
   Volume& volume_;
+  const Executors executors_;
+  const Options options_;
   Executor& first_loop_;
+
   LogWriter log_;
   RecordIndex index_;
+  RecordWriter record_writer_;
   SegmentCleaner cleaner_;
   Checkpointer checkpointer_;
+  Scrubber scrubber_;
+  RepairCounts repairs_;
+
+  Links links_;
+  ClusterView view_;
+  ClusterClock clock_;
+  DiskRoom room_;
+  Membership membership_;
 
   Directory directory_;
   Shards shards_;
   BacklogBoard backlogs_;
   Catalog catalog_;
+  CatalogCalls catalog_calls_;
+  RosterKeeper roster_keeper_;
+  ResourceExpiry expiry_;
   PublishRouter publishes_;
   DeliveryRouter deliveries_;
+
+  std::vector<RaftGroup*> groups_;
+  std::deque<Refill> refills_;
 };
 
 }  // namespace tidings

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -25,11 +26,29 @@ class Archive {
 
   Archive(GroupId shard, RecordIndex& index) : shard_(shard), index_(index) {}
 
-  // Returns a copy for the shard to go on from.
-  absl::StatusOr<Partitions> Load();
+  // What a shard has changed since its last checkpoint.
+  struct Changes {
+    uint64_t applied_index = 0;
+    stored::ShardState state{};
+    Partitions partitions{};
+    std::shared_ptr<const NewRecords> records{};
+    // An image has replaced the shard's state, so any other partition is gone.
+    bool replaces_all = false;
+  };
 
-  // Adds the changed partitions to a checkpoint. Records that are no longer needed are left out.
-  void Save(Partitions changed, const NewRecords& records, Batch& batch);
+  // Returns a copy for the shard to go on from.
+  absl::StatusOr<ShardContents> Load();
+
+  // Adds the changes to a checkpoint. Records that are no longer needed are left out.
+  absl::Status Save(Changes changes, Batch& batch);
+
+  // Lets the index take the records of an image before the shard has its state. UNAVAILABLE if that
+  // has to wait.
+  absl::Status BeginCopying(const Partitions& image, uint64_t image_index);
+  // Thread-safe.
+  bool has_copies() const { return copied_index_ != 0; }
+  // The index has all that is needed of the topic's messages before this.
+  Offset SavedEnd(TopicId topic) const;
 
   // These two follow a durable checkpoint. Sweep returns whether it has more to do.
   absl::StatusOr<bool> Sweep();
@@ -42,10 +61,15 @@ class Archive {
     absl::Time next_due = absl::InfinitePast();
   };
 
+  absl::Status AddVoids(Partitions& partitions) const;
+  absl::Status IndexRecords(TopicId topic, const std::vector<stored::Record>& records,
+                            const OffsetSet& unneeded, Batch& batch);
+
   const GroupId shard_;
   RecordIndex& index_;
   std::map<TopicId, Saved> saved_;
   std::set<TopicId> to_sweep_;
+  std::atomic<uint64_t> copied_index_ = 0;
   absl::Time next_due_ = absl::InfinitePast();
 };
 

@@ -119,10 +119,15 @@ void Partition::Apply(const stored::FinishSeek& seek) {
   cursor->state.clear_pending_seek();
 }
 
-// The catalog sends one change at a time to a topic, so the cursors that a change names exist.
 bool Partition::Apply(const PartitionChange& change) {
   if (change.id() <= state.last_change()) return false;
   state.set_last_change(change.id());
+  Perform(change);
+  return true;
+}
+
+// The catalog sends one change at a time to a topic, so the cursors that a change names exist.
+void Partition::Perform(const PartitionChange& change) {
   switch (change.action_case()) {
     case PartitionChange::kCreateTopic:
       state.set_number(change.number());
@@ -155,7 +160,13 @@ bool Partition::Apply(const PartitionChange& change) {
   }
   // With no subscription or snapshot left, nothing can replay what a deleted topic retains.
   if (state.topic_deleted() && cursors.size() == 1) cursors.erase(kTopicReplay);
-  return true;
+}
+
+Partition Partition::Void() {
+  Partition partition;
+  partition.state.set_topic_deleted(true);
+  partition.state.set_end(OffsetSet::kNone - 1);
+  return partition;
 }
 
 Cursor* Partition::Find(CursorId id) {

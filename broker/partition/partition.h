@@ -41,6 +41,8 @@ struct Partition {
 
   // False if it has been applied before.
   bool Apply(const stored::PartitionChange& change);
+  // The same, whatever its id.
+  void Perform(const stored::PartitionChange& change);
 
   // Null if there is none.
   Cursor* Find(CursorId id);
@@ -58,6 +60,8 @@ struct Partition {
 
   // Nothing can use it again.
   bool IsAbandoned() const { return state.topic_deleted() && cursors.empty(); }
+  // An abandoned partition that needs none of the records which any copy of it may have had.
+  static Partition Void();
 };
 
 }  // namespace tidings

@@ -36,19 +36,18 @@ void DeleteCursor(PartitionKey key, CursorId id, const Cursor& before, Batch& ba
 
 }  // namespace
 
-absl::StatusOr<Partitions> LoadPartitions(const Database& database, GroupId shard) {
-  Partitions partitions;
-  RETURN_IF_ERROR(database.ForEach(Key(Table::kPartitions, {Raw(shard)}), [&](auto key, auto row) {
-    Partition& partition = partitions[TopicId{KeyNumber(key, 1)}];
-    if (KeyNumbers(key) == 2) return ParseRow(row, partition.state);
-    Cursor& cursor = partition.cursors[CursorId{KeyNumber(key, 2)}];
-    if (KeyNumbers(key) == 4) return cursor.acked.RestoreChunk(KeyNumber(key, 3), row);
-    RETURN_IF_ERROR(ParseRow(row, cursor.state));
-    cursor.acked = OffsetSet(cursor.state.floor());
-    cursor.state.clear_floor();
-    return absl::OkStatus();
-  }));
-  return partitions;
+std::string ShardKey(GroupId shard) { return Key(Table::kPartitions, {Raw(shard)}); }
+
+absl::Status LoadRow(absl::string_view key, absl::string_view row, ShardContents& contents) {
+  if (KeyNumbers(key) == 1) return ParseRow(row, contents.state);
+  Partition& partition = contents.partitions[TopicId{KeyNumber(key, 1)}];
+  if (KeyNumbers(key) == 2) return ParseRow(row, partition.state);
+  Cursor& cursor = partition.cursors[CursorId{KeyNumber(key, 2)}];
+  if (KeyNumbers(key) == 4) return cursor.acked.RestoreChunk(KeyNumber(key, 3), row);
+  RETURN_IF_ERROR(ParseRow(row, cursor.state));
+  cursor.acked = OffsetSet(cursor.state.floor());
+  cursor.state.clear_floor();
+  return absl::OkStatus();
 }
 
 void SavePartition(PartitionKey key, const Partition& before, const Partition& now, Batch& batch) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "absl/container/node_hash_map.h"
+#include <map>
+#include <string>
+
 #include "absl/status/statusor.h"
 #include "broker/partition/partition.h"
 #include "broker/storage/database.h"
@@ -8,9 +10,18 @@
 
 namespace tidings {
 
-using Partitions = absl::node_hash_map<TopicId, Partition>;
+using Partitions = std::map<TopicId, Partition>;
 
-absl::StatusOr<Partitions> LoadPartitions(const Database& database, GroupId shard);
+// All that a shard replicates, except its records.
+struct ShardContents {
+  stored::ShardState state;
+  Partitions partitions;
+};
+
+// The start of the keys of a shard's rows, and the whole key of its state.
+std::string ShardKey(GroupId shard);
+// Takes the rows in the order of their keys.
+absl::Status LoadRow(absl::string_view key, absl::string_view row, ShardContents& contents);
 
 // Adds only the rows that differ. `before` is what the database holds.
 void SavePartition(PartitionKey key, const Partition& before, const Partition& now, Batch& batch);

@@ -1,3 +1,4 @@
 tidings_library(broker_replication
-  SOURCES checkpointer.cc raft_core.cc raft_group.cc
-  DEPS broker_storage PkgConfig::raft)
+  SOURCES checkpointer.cc election_timer.cc group_recovery.cc member_changes.cc raft_core.cc
+          raft_group.cc raft_log.cc refill.cc steering.cc waiters.cc
+  DEPS broker_cluster PkgConfig::raft)

@@ -7,7 +7,7 @@
 namespace tidings {
 namespace {
 
-constexpr absl::Duration kTick = absl::Milliseconds(200);
+constexpr absl::Duration kUpkeepInterval = absl::Milliseconds(200);
 constexpr absl::Duration kInterval = absl::Seconds(1);
 
 }  // namespace
@@ -32,9 +32,25 @@ void Checkpointer::Request(Task done) {
   });
 }
 
+void Checkpointer::RequestImage(GroupId group, std::string row_prefix, Reply<wire::Image> reply) {
+  Request([this, group, row_prefix = std::move(row_prefix), reply = std::move(reply)]() mutable {
+    wire::Image image;
+    const Database& database = index_.database();
+    absl::Status status =
+        database.Get(Key(Table::kGroups, {Raw(group)}), *image.mutable_state()).status();
+    status.Update(database.ForEach(row_prefix, [&](auto key, auto value) {
+      wire::Image::Row& row = *image.add_rows();
+      row.set_key(key.data(), key.size());
+      row.set_value(value.data(), value.size());
+      return absl::OkStatus();
+    }));
+    Succeeded(status) ? reply(std::move(image)) : reply(status);
+  });
+}
+
 void Checkpointer::Tick() {
   if (failed_) return;
-  executor_.PostAfter(kTick, [this] { Tick(); });
+  executor_.PostAfter(kUpkeepInterval, [this] { Tick(); });
   if (round_) return;
   if (IsDue()) {
     Begin();
@@ -69,7 +85,9 @@ void Checkpointer::Begin() {
 void Checkpointer::Finish() {
   Round round = std::exchange(round_, std::nullopt).value();
   Batch batch;
-  for (auto& [group, state] : round.captured) state.save(batch);
+  for (auto& [group, state] : round.captured) {
+    if (!Succeeded(state.save(batch))) return;
+  }
   stored::ReplayStart start;
   start.set_segment(round.replay_start.segment);
   start.set_position(round.replay_start.position);
@@ -78,7 +96,9 @@ void Checkpointer::Finish() {
 
   replay_start_ = round.replay_start;
   last_finished_ = executor_.Uptime();
-  for (auto& [group, state] : round.captured) group->executor().Post(std::move(state.saved));
+  for (auto& [group, state] : round.captured) {
+    if (state.saved) group->executor().Post(std::move(state.saved));
+  }
   if (!Succeeded(upkeep_(replay_start_))) return;
   for (Task& waiter : round.waiters) {
     if (waiter) waiter();

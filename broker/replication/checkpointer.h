@@ -30,6 +30,9 @@ class Checkpointer {
   // Takes a checkpoint without waiting for one to be due. Thread-safe.
   void Request(Task done = nullptr);
 
+  // Takes a checkpoint, and replies on its own executor with the group's part of it. Thread-safe.
+  void RequestImage(GroupId group, std::string row_prefix, Reply<wire::Image> reply);
+
  private:
   void Tick();
   bool IsDue() const;

@@ -1,111 +1,406 @@
 #include "broker/replication/raft_group.h"
 
-#include "absl/strings/str_cat.h"
+#include <algorithm>
+#include <utility>
+
+#include "broker/cluster/placement.h"
+#include "broker/replication/checkpointer.h"
+#include "broker/replication/group_recovery.h"
+#include "common/log.h"
 #include "common/status_macros.h"
 
 namespace tidings {
 namespace {
 
+// Past this a follower drops entries, and gets them again once its disk has caught up.
+constexpr size_t kMaxUnstoredBytes = 128 << 20;
+constexpr absl::Duration kHandoverPatience = absl::Seconds(1);
+constexpr size_t kInSyncTicks = 10;
+
+absl::Status NotLeader() { return Declined("this broker does not lead the group"); }
+
 // Every group begins at a checkpoint that holds nothing but its members.
-stored::GroupState NewGroup(uint64_t member) {
+stored::GroupState FirstState(const stored::Members& founders) {
   stored::GroupState state;
   state.set_term(1);
   state.set_applied_index(1);
   state.set_applied_term(1);
-  state.add_voters(member);
+  *state.mutable_members() = founders;
   return state;
+}
+
+// A term of 0 stands for any.
+bool Lacks(const RaftLog& log, const wire::RaftMessage::LogEnd& entry) {
+  if (entry.index() <= log.base()) return false;
+  return entry.index() > log.last() ||
+         (entry.term() != 0 && entry.term() != log.TermOf(entry.index()));
 }
 
 }  // namespace
 
-absl::Status RaftGroup::Recover(Volume& volume, const RecoveredLog& log) {
-  const uint64_t member = volume.identity().member_id();
-  ASSIGN_OR_RETURN(const bool found,
-                   volume.database().Get(Key(Table::kGroups, {Raw(id_)}), state_));
-  if (!found) state_ = NewGroup(member);
-  for (const StoredFrame& stored : log.frames) {
-    if (stored.frame.group == id_) RETURN_IF_ERROR(Replay(stored));
-  }
+RaftGroup::RaftGroup(GroupId id, Executor& executor, const Parts& parts, StateMachine& machine)
+    : id_(id),
+      executor_(executor),
+      parts_(parts),
+      machine_(machine),
+      election_(parts.view.self() + Raw(id)) {}
 
-  std::vector<uint64_t> terms;
-  for (const Entry& entry : unapplied_) terms.push_back(entry.term);
-  core_.emplace(member, state_, terms, executor_.Uptime());
-  if (core_->term() != state_.term() || core_->vote() != state_.vote()) {
-    // The log keeps its order, so the vote is durable before any entry of its term.
-    state_.set_term(core_->term());
-    state_.set_vote(core_->vote());
-    log_.Append({{FrameKind::kVote, id_, state_.term(), state_.vote()}}, executor_,
-                [](const auto&) {});
-  }
-  ApplyCommitted();
-  return absl::OkStatus();
+absl::Status RaftGroup::Recover(const Database& database, const RecoveredLog& log,
+                                const stored::Members& founders) {
+  ASSIGN_OR_RETURN(const bool found, database.Get(Key(Table::kGroups, {Raw(id_)}), state_));
+  if (!found && Includes(founders, parts_.view.self())) state_ = FirstState(founders);
+  return ReplayGroup(id_, log, state_, tail_);
 }
 
-absl::Status RaftGroup::Replay(const StoredFrame& stored) {
-  const Frame& frame = stored.frame;
-  if (frame.kind == FrameKind::kVote) {
-    if (frame.term > state_.term() || (frame.term == state_.term() && frame.index != 0)) {
-      state_.set_term(frame.term);
-      state_.set_vote(frame.index);
+void RaftGroup::Start() {
+  if (applied_index() > 0) StartCore();
+}
+
+void RaftGroup::Found(const stored::Members& founders) {
+  if (term() > 0 || installing_ || !Includes(founders, parts_.view.self())) return;
+  state_ = FirstState(founders);
+  tail_.Reset(state_.applied_index(), state_.applied_term(), founders);
+  StartCore();
+}
+
+void RaftGroup::StartCore() {
+  core_.emplace(parts_.view.self(), state_.term(), state_.vote(), tail_, executor_);
+  LoseLeader();
+  Advance();
+}
+
+void RaftGroup::OnPacket(MemberId from, const wire::RaftMessage& message,
+                         std::vector<Payload> payloads) {
+  if (message.to() != parts_.view.self() || installing_) return;
+  if (message.has_refill() ? Lacks(tail_, message.refill()) : message.has_append() && !core_) {
+    refill_source_ = NodeOf(from);
+  }
+  if (!core_) return;
+
+  if (unstored_bytes_ > kMaxUnstoredBytes) payloads.clear();
+  core_->Receive(from, message, payloads);
+  StoreVote();
+  if (message.has_append() && message.term() == term()) election_.OnLeaderHeard(executor_.Uptime());
+  Advance();
+}
+
+void RaftGroup::OnPeerClosed(NodeId node) {
+  if (core_ && core_->leader() != 0 && NodeOf(core_->leader()) == node) LoseLeader();
+}
+
+void RaftGroup::Tick() {
+  const absl::Duration now = executor_.Uptime();
+  if (is_elected()) {
+    election_.OnLeaderHeard(now);
+    core_->Tick();
+    recent_commits_.push_back(core_->commit());
+    if (recent_commits_.size() > kInSyncTicks) recent_commits_.pop_front();
+    Advance();
+    if (leads_) parts_.view.SetOwnLead(id_, Describe());
+  } else if (core_ && election_.IsLeaderOverdue(now)) {
+    LoseLeader();
+  }
+  waiters_.Tick(is_elected(), now);
+  machine_.Tick();
+}
+
+void RaftGroup::LoseLeader() {
+  std::vector<MemberId> voters(tail_.members().voters().begin(), tail_.members().voters().end());
+  std::erase(voters, core_->leader());
+  // Each group has another order, so that the leaders spread out.
+  const size_t place = std::ranges::find(voters, parts_.view.self()) - voters.begin();
+  const size_t rank = voters.empty() ? 0 : (place + Raw(id_)) % voters.size();
+  core_->ForgetLeader();
+  election_.OnLeaderLost(static_cast<int>(rank), executor_.Uptime());
+  SetElectionAlarm();
+}
+
+void RaftGroup::SetElectionAlarm() {
+  const std::optional<absl::Duration> due = election_.due();
+  if (!due || std::exchange(election_alarm_, due) == due) return;
+  executor_.PostAfter(*due - executor_.Uptime(), [this, due] {
+    if (election_alarm_ != due) return;
+    election_alarm_.reset();
+    if (!core_) return;
+    if (election_.TakeTurn(executor_.Uptime())) {
+      core_->ForgetLeader();
+      core_->Campaign();
+      Advance();
     }
-    return absl::OkStatus();
-  }
-  if (frame.index <= state_.applied_index()) return absl::OkStatus();
-  const uint64_t expected = state_.applied_index() + unapplied_.size() + 1;
-  if (frame.index != expected) {
-    return absl::DataLossError(absl::StrCat("the log has lost entry ", expected, " of group ",
-                                            Raw(id_), "; restore the data folder from a copy"));
-  }
-  unapplied_.push_back({.payload = frame.payload, .term = frame.term, .stored_at = stored.at});
-  return absl::OkStatus();
+    SetElectionAlarm();
+  });
 }
 
 void RaftGroup::Propose(Payload entry, Reply<uint64_t> reply) {
   // The proposals that are already queued on the executor go with this one.
   if (proposals_.empty()) executor_.Post([this] { SubmitProposals(); });
-  proposals_.push_back({std::move(entry), std::move(reply)});
+  proposals_.emplace_back(std::move(entry), std::move(reply));
+  if (!leads_) SubmitProposals();
 }
 
 void RaftGroup::SubmitProposals() {
-  std::vector<Entry> proposals = std::exchange(proposals_, {});
-  if (const absl::Status status = core_->Submit(proposals.size(), executor_.Uptime());
-      !status.ok()) {
-    for (Entry& proposal : proposals) {
-      if (proposal.reply) proposal.reply(status);
+  std::vector<RaftLog::Entry> entries;
+  for (auto& [payload, reply] : std::exchange(proposals_, {})) {
+    if (leads_) {
+      entries.push_back({.payload = std::move(payload)});
+      waiters_.AddProposal(tail_.last() + entries.size(), term(), std::move(reply));
+    } else if (reply) {
+      reply(NotLeader());
     }
-    return;
   }
-  const uint64_t first_index = state_.applied_index() + unapplied_.size() + 1;
+  if (entries.empty()) return;
+  core_->Submit(std::move(entries));
+  Advance();
+}
+
+void RaftGroup::ConfirmLead(Reply<uint64_t> reply) {
+  if (!leads_) return reply(NotLeader());
+  confirmations_.push_back({executor_.Uptime(), core_->commit(), std::move(reply)});
+  if (std::exchange(ping_posted_, true)) return;
+  executor_.Post([this] {
+    ping_posted_ = false;
+    if (!leads_) return;
+    for (const auto& [member, follower] : core_->followers()) core_->Ping(member);
+    Advance();
+  });
+}
+
+void RaftGroup::AwaitApplied(uint64_t index, Done done) {
+  if (index <= applied_index()) return done(absl::OkStatus());
+  waiters_.AddReader(index, executor_.Uptime(), std::move(done));
+}
+
+void RaftGroup::ChangeMembers(const stored::Members& members) {
+  CHECK(leads_ && tail_.members_index() <= applied_index());
+  core_->Submit({{.kind = FrameKind::kMembers,
+                  .payload = std::make_shared<const std::string>(members.SerializeAsString())}});
+  Advance();
+}
+
+void RaftGroup::HandOver(MemberId member) {
+  SubmitProposals();
+  handover_ = {member, executor_.Uptime() + kHandoverPatience};
+  Advance();
+}
+
+void RaftGroup::Advance() {
+  StoreVote();
+  // A new leader does not know what is committed until an entry of its own term is.
+  if (core_->is_leader() && tail_.TermOf(tail_.last()) != term()) {
+    core_->Submit({{.payload = std::make_shared<const std::string>()}});
+  }
+  StoreEntries();
+  SendPackets();
+  ApplyThrough(core_->commit());
+  FollowRole();
+  AnswerConfirmations();
+  TrimTail();
+  if (id_ == GroupId::kCatalog) {
+    // Every broker serves from its copy, so it should not wait for a heartbeat.
+    for (const auto& [member, follower] : core_->followers()) {
+      if (follower.told_commit < std::min(follower.match, core_->commit())) core_->Ping(member);
+    }
+  }
+  SendPackets();
+}
+
+void RaftGroup::StoreVote() {
+  if (core_->term() == state_.term() && core_->vote() == state_.vote()) return;
+  election_.OnNewTerm(executor_.Uptime());
+  SetElectionAlarm();
+  state_.set_term(core_->term());
+  state_.set_vote(core_->vote());
+  // The log keeps its order, so the vote is durable before any entry of its term.
+  ++unstored_votes_;
+  parts_.log.Append({{FrameKind::kVote, id_, state_.term(), state_.vote()}}, executor_,
+                    [this](const auto&) {
+                      --unstored_votes_;
+                      if (core_) SendPackets();
+                    });
+}
+
+void RaftGroup::StoreEntries() {
+  const auto is_new = [](const RaftLog::Entry& entry) {
+    return entry.write == 0 && !entry.logged_at;
+  };
+  uint64_t first = tail_.last() + 1;
+  while (first - 1 > tail_.base() && is_new(tail_.At(first - 1))) --first;
+  if (first > tail_.last()) return;
+
+  const uint64_t write = ++last_write_;
   std::vector<Frame> frames;
-  frames.reserve(proposals.size());
-  for (Entry& entry : proposals) {
-    entry.term = core_->term();
-    frames.push_back(
-        {FrameKind::kEntry, id_, entry.term, first_index + frames.size(), entry.payload});
-    unapplied_.push_back(std::move(entry));
+  size_t bytes = 0;
+  for (uint64_t index = first; index <= tail_.last(); ++index) {
+    RaftLog::Entry& entry = tail_.At(index);
+    entry.write = write;
+    bytes += entry.payload->size();
+    frames.push_back({entry.kind, id_, entry.term, index, entry.payload});
   }
-  log_.Append(std::move(frames), executor_,
-              [this, first_index](const auto& positions) { OnStored(first_index, positions); });
+  unstored_bytes_ += bytes;
+  writes_.push_back({bytes, executor_.Uptime()});
+  parts_.log.Append(std::move(frames), executor_,
+                    [this, first, write](const auto& at) { OnStored(first, write, at); });
 }
 
-void RaftGroup::OnStored(uint64_t first_index, const std::vector<LogPosition>& positions) {
-  size_t slot = first_index - state_.applied_index() - 1;
-  for (const LogPosition position : positions) unapplied_[slot++].stored_at = position;
-  core_->Persisted(first_index + positions.size() - 1, executor_.Uptime());
-  ApplyCommitted();
+void RaftGroup::OnStored(uint64_t first_index, uint64_t write,
+                         const std::vector<LogPosition>& positions) {
+  unstored_bytes_ -= writes_.front().bytes;
+  writes_.pop_front();
+  uint64_t index = first_index;
+  for (const LogPosition position : positions) {
+    if (index > tail_.last() || tail_.At(index).write != write) break;  // A leader replaced it.
+    RaftLog::Entry& entry = tail_.At(index++);
+    entry.logged_at = entry.payload_at = position;
+  }
+  if (!core_ || index == first_index) return;
+  core_->Persisted(index - 1);
+  Advance();
 }
 
-void RaftGroup::ApplyCommitted() {
-  std::vector<std::pair<Reply<uint64_t>, absl::StatusOr<uint64_t>>> results;
-  for (; state_.applied_index() < core_->commit_index(); unapplied_.pop_front()) {
-    Entry& entry = unapplied_.front();
-    absl::StatusOr<uint64_t> result = machine_.Apply(entry.payload, entry.stored_at.value());
-    state_.set_applied_index(state_.applied_index() + 1);
+void RaftGroup::ApplyThrough(uint64_t last) {
+  const uint64_t first = applied_index() + 1;
+  for (uint64_t index = first; index <= last; ++index) {
+    const RaftLog::Entry& entry = tail_.At(index);
+    if (!entry.logged_at || !entry.payload) break;
+    absl::StatusOr<uint64_t> result = 0;
+    if (entry.kind == FrameKind::kMembers) {
+      *state_.mutable_members() = tail_.changes().at(index);
+    } else if (!entry.payload->empty()) {
+      result = machine_.Apply(entry.payload, entry.payload_at);
+    }
+    state_.set_applied_index(index);
     state_.set_applied_term(entry.term);
-    if (entry.reply) results.emplace_back(std::move(entry.reply), std::move(result));
+    waiters_.OnApplied(index, entry.term, std::move(result));
   }
+  if (applied_index() < first) return;
   machine_.AfterApplying();
-  for (auto& [reply, result] : results) reply(std::move(result));
+  waiters_.Answer(applied_index());
+}
+
+void RaftGroup::FollowRole() {
+  if (!core_->is_leader()) {
+    handover_.reset();
+    recent_commits_.clear();
+    return SetLeading(false);
+  }
+  if (handover_ && !handover_->asked &&
+      core_->followers().at(handover_->member).match == tail_.last()) {
+    handover_->asked = true;
+    core_->Transfer(handover_->member);
+  }
+  if (handover_ &&
+      (handover_->asked ? !core_->is_transferring() : executor_.Uptime() > handover_->deadline)) {
+    handover_.reset();
+  }
+  SetLeading(!handover_ && (leads_ || applied_index() == tail_.last()));
+}
+
+void RaftGroup::SetLeading(bool leading) {
+  if (std::exchange(leads_, leading) == leading) return;
+  LogDebug(leading ? "leading" : "no longer leading", {{"group", Raw(id_)}, {"term", term()}});
+  ++reign_;
+  machine_.OnLeading(leading);
+  parts_.view.SetOwnLead(id_, leading ? std::optional(Describe()) : std::nullopt);
+  for (Confirmation& waiting : std::exchange(confirmations_, {})) waiting.reply(NotLeader());
+}
+
+void RaftGroup::AnswerConfirmations() {
+  while (!confirmations_.empty() && confirmations_.front().asked_at <= core_->Confirmed()) {
+    Confirmation confirmed = std::move(confirmations_.front());
+    confirmations_.pop_front();
+    confirmed.reply(confirmed.index);
+  }
+}
+
+void RaftGroup::TrimTail() {
+  core_->Compact(std::min(core_->Common(), applied_index()));
+  while (tail_.bytes() > parts_.tail_bytes && tail_.base() < applied_index()) {
+    core_->Compact(tail_.base() + 1);
+  }
+}
+
+void RaftGroup::SendPackets() {
+  if (unstored_votes_ > 0) return;
+  for (RaftPacket& packet : core_->TakePackets()) {
+    parts_.links.Send(NodeOf(packet.message.to()), wire::RAFT, id_,
+                      Parcel::Of(packet.message, std::move(packet.payloads)));
+  }
+}
+
+void RaftGroup::Install(wire::Image image, Task done) {
+  const stored::GroupState base = image.state();
+  const bool keeps_tail =
+      base.applied_index() > 0 && tail_.TermOf(base.applied_index()) == base.applied_term();
+  Rebase(
+      base, keeps_tail, [this, image = std::move(image)] { machine_.Restore(image); },
+      std::move(done));
+}
+
+void RaftGroup::TakeOver(Task done) {
+  ApplyThrough(tail_.last());
+  stored::GroupState base = state_;
+  base.set_term(term() + 1);
+  base.set_applied_index(applied_index() + 1);
+  base.set_applied_term(base.term());
+  base.mutable_members()->Clear();
+  base.mutable_members()->add_voters(parts_.view.self());
+  Rebase(
+      base, /*keeps_tail=*/false, [] {}, std::move(done));
+}
+
+// The group is deaf and mute until a checkpoint holds its new state.
+void RaftGroup::Rebase(const stored::GroupState& base, bool keeps_tail, Task restore, Task done) {
+  CHECK(!installing_);
+  installing_ = true;
+  SetLeading(false);
+  core_.reset();
+  waiters_.AbandonProposals();
+  // The base may have been committed in that term. No leader of an earlier one may count on us.
+  if (base.term() > term()) {
+    state_.set_term(base.term());
+    state_.set_vote(0);
+  }
+
+  Task resume = [this, done = std::move(done)]() mutable {
+    // So that a restart notices if the index has lost that checkpoint.
+    parts_.log.Append({{FrameKind::kBase, id_, term(), applied_index()}}, executor_,
+                      [this, done = std::move(done)](const auto&) mutable {
+                        installing_ = false;
+                        refill_source_.reset();
+                        Start();
+                        waiters_.Answer(applied_index());
+                        done();
+                      });
+  };
+  parts_.log.Append({{FrameKind::kVote, id_, term(), state_.vote()}}, executor_,
+                    [=, this, restore = std::move(restore),
+                     resume = std::move(resume)](const auto& positions) mutable {
+                      if (keeps_tail) {
+                        tail_.DropThrough(base.applied_index());
+                      } else {
+                        tail_.Reset(base.applied_index(), base.applied_term(), base.members());
+                        state_.mutable_log_start()->set_segment(positions[0].segment);
+                        state_.mutable_log_start()->set_position(positions[0].position);
+                      }
+                      state_.set_applied_index(base.applied_index());
+                      state_.set_applied_term(base.applied_term());
+                      *state_.mutable_members() = base.members();
+                      restore();
+                      parts_.checkpointer.Request([this, resume = std::move(resume)]() mutable {
+                        executor_.Post(std::move(resume));
+                      });
+                    });
+}
+
+void RaftGroup::FillHole(uint64_t index, uint64_t term, Payload payload, Task done) {
+  parts_.log.Append({{FrameKind::kEntryCopy, id_, term, index, payload}}, executor_,
+                    [=, this, done = std::move(done)](const auto& positions) mutable {
+                      if (core_ && tail_.FirstHole() == index && tail_.TermOf(index) == term) {
+                        tail_.FillHole(index, payload, positions[0]);
+                        Advance();
+                      }
+                      done();
+                    });
 }
 
 RaftGroup::Checkpoint RaftGroup::Capture() {
@@ -113,15 +408,51 @@ RaftGroup::Checkpoint RaftGroup::Capture() {
   Checkpoint checkpoint;
   checkpoint.state.save = [id = id_, state = state_,
                            save = std::move(machine.save)](Batch& batch) mutable {
-    batch.Put(Key(Table::kGroups, {Raw(id)}), state);
-    save(batch);
+    if (state.term() > 0) batch.Put(Key(Table::kGroups, {Raw(id)}), state);
+    return save(batch);
   };
-  checkpoint.state.saved = [this, state = state_, saved = std::move(machine.saved)]() mutable {
-    core_->Checkpointed(state, executor_.Uptime());
-    if (saved) saved();
-  };
-  if (!unapplied_.empty()) checkpoint.first_unapplied = unapplied_.front().stored_at;
+  checkpoint.state.saved = std::move(machine.saved);
+  if (applied_index() < tail_.last()) {
+    checkpoint.first_unapplied = tail_.At(applied_index() + 1).logged_at;
+  }
   return checkpoint;
+}
+
+bool RaftGroup::IsCurrent() const {
+  return leads_ && core_->Confirmed() > executor_.Uptime() - kLeaderSilence;
+}
+
+wire::Lead RaftGroup::Describe() const {
+  wire::Lead lead;
+  lead.set_group(Raw(id_));
+  lead.set_term(term());
+  lead.set_reign(reign_);
+  lead.set_applied_index(applied_index());
+  lead.set_changing(tail_.members_index() > applied_index());
+  lead.set_roster_version(parts_.view.roster()->version());
+  lead.set_applied_voters_end(Raw(NodeOf(std::ranges::max(state_.members().voters(), {}, NodeOf))) +
+                              1);
+  wire::Lead::Replica& own = *lead.add_replicas();
+  own.set_member(parts_.view.self());
+  own.set_voter(true);
+  own.set_in_sync(true);
+  const uint64_t commit = core_->commit();
+  const uint64_t earlier_commit = recent_commits_.empty() ? commit : recent_commits_.front();
+  for (const auto& [member, follower] : core_->followers()) {
+    wire::Lead::Replica& replica = *lead.add_replicas();
+    replica.set_member(member);
+    replica.set_voter(Has(tail_.members().voters(), member));
+    replica.set_in_sync(follower.confirmed > executor_.Uptime() - kLeaderSilence &&
+                        follower.match >= std::max<uint64_t>(earlier_commit, 1));
+    replica.set_lag_entries(commit - std::min(commit, follower.match));
+  }
+  return lead;
+}
+
+uint64_t RaftGroup::MatchOf(MemberId member) const { return core_->followers().at(member).match; }
+
+absl::Duration RaftGroup::OldestWriteAge() const {
+  return writes_.empty() ? absl::ZeroDuration() : executor_.Uptime() - writes_.front().started_at;
 }
 
 }  // namespace tidings

@@ -1,68 +1,161 @@
 #pragma once
 
-#include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <vector>
 
+#include "broker/cluster/cluster_view.h"
+#include "broker/peers/links.h"
+#include "broker/replication/election_timer.h"
 #include "broker/replication/raft_core.h"
 #include "broker/replication/state_machine.h"
-#include "broker/runtime/executor.h"
+#include "broker/replication/waiters.h"
 #include "broker/storage/log_recovery.h"
 #include "broker/storage/log_writer.h"
-#include "broker/storage/volume.h"
 
 namespace tidings {
 
-// One Raft group on this broker: it takes proposals through Raft into the log, and applies them to
-// a state machine once they are committed. Not thread-safe: its executor owns it.
+class Checkpointer;
+
+// One Raft group on this broker, which may or may not have a replica of it. It takes proposals
+// through Raft into the logs, and applies them to a state machine once they are committed.
+// Not thread-safe: its executor owns it.
 class RaftGroup {
  public:
+  // What all groups share.
+  struct Parts {
+    LogWriter& log;
+    Checkpointer& checkpointer;
+    Links& links;
+    ClusterView& view;
+    size_t tail_bytes;  // The most to keep for a member that is behind.
+  };
   struct Checkpoint {
     CapturedState state;
-
     // The oldest stored entry that `state` does not include.
     std::optional<LogPosition> first_unapplied;
   };
 
-  RaftGroup(GroupId id, Executor& executor, LogWriter& log, StateMachine& machine)
-      : id_(id), executor_(executor), log_(log), machine_(machine) {}
+  RaftGroup(GroupId id, Executor& executor, const Parts& parts, StateMachine& machine);
 
-  // Goes on from the group's checkpoint, which the state machine has loaded, and applies what the
-  // log holds beyond it. Call it before the executor runs.
-  absl::Status Recover(Volume& volume, const RecoveredLog& log);
+  // Reads the group's checkpoint, which the state machine has loaded, and the log after it. Start
+  // or TakeOver follows. Call them before the executor runs.
+  absl::Status Recover(const Database& database, const RecoveredLog& log,
+                       const stored::Members& founders);
+  void Start();
+  // For a cluster that is founded after Start.
+  void Found(const stored::Members& founders);
 
-  // `reply`, unless null, gets the state machine's result once the entry is committed, and so
-  // durable.
+  void OnPacket(MemberId from, const wire::RaftMessage& message, std::vector<Payload> payloads);
+  void OnPeerClosed(NodeId node);
+  void Tick();
+
+  // `reply`, unless null, gets the state machine's result once a majority has synced the entry.
+  // These two are declined unless it leads.
   void Propose(Payload entry, Reply<uint64_t> reply);
+  // Once a majority has confirmed that it still leads, replies with an index that includes all that
+  // was committed before this call.
+  void ConfirmLead(Reply<uint64_t> reply);
+  void AwaitApplied(uint64_t index, Done done);
+
+  // These two are for a leader, and one whose last change of members is applied.
+  void ChangeMembers(const stored::Members& members);
+  // Stops leading at once, and begins again if the member does not take over.
+  void HandOver(MemberId member);
+
+  // Replaces the replica with an image of a later state, or with an empty image drops it.
+  void Install(wire::Image image, Task done);
+  // Applies all that it has, committed or not, and makes this broker the only member.
+  void TakeOver(Task done);
+  // Stores a sound copy of a damaged entry.
+  void FillHole(uint64_t index, uint64_t term, Payload payload, Task done);
+  // A leader that has asked this broker to fetch an image, since the last call.
+  std::optional<NodeId> TakeRefillSource() { return std::exchange(refill_source_, std::nullopt); }
 
   Checkpoint Capture();
 
+  GroupId id() const { return id_; }
   Executor& executor() const { return executor_; }
+  StateMachine& machine() const { return machine_; }
+  const RaftLog& tail() const { return tail_; }
+  uint64_t term() const { return state_.term(); }
+  // 0 without a replica.
+  uint64_t applied_index() const { return state_.applied_index(); }
+  bool is_installing() const { return installing_; }
+  // It may not lead yet, or be handing over.
+  bool is_elected() const { return core_ && core_->is_leader(); }
+  bool leads() const { return leads_; }
+  // It leads, and a majority has said so lately.
+  bool IsCurrent() const;
+  // For a leader.
+  wire::Lead Describe() const;
+  uint64_t MatchOf(MemberId member) const;
+  absl::Duration OldestWriteAge() const;
 
  private:
-  struct Entry {
-    Payload payload;
-    Reply<uint64_t> reply{};
-    uint64_t term = 0;
-    std::optional<LogPosition> stored_at{};
+  struct Handover {
+    MemberId member;
+    absl::Duration deadline;
+    bool asked = false;
+  };
+  struct Confirmation {
+    absl::Duration asked_at;
+    uint64_t index;
+    Reply<uint64_t> reply;
+  };
+  struct Write {
+    size_t bytes;
+    absl::Duration started_at;
   };
 
-  absl::Status Replay(const StoredFrame& stored);
+  void StartCore();
+  void Rebase(const stored::GroupState& base, bool keeps_tail, Task restore, Task done);
   void SubmitProposals();
-  void OnStored(uint64_t first_index, const std::vector<LogPosition>& positions);
-  void ApplyCommitted();
+
+  // Does all that the core's last steps call for.
+  void Advance();
+  void StoreVote();
+  void StoreEntries();
+  void OnStored(uint64_t first_index, uint64_t write, const std::vector<LogPosition>& positions);
+  void ApplyThrough(uint64_t last);
+  void FollowRole();
+  void SetLeading(bool leading);
+  void AnswerConfirmations();
+  void TrimTail();
+  void SendPackets();
+
+  void LoseLeader();
+  void SetElectionAlarm();
 
   const GroupId id_;
   Executor& executor_;
-  LogWriter& log_;
+  const Parts parts_;
   StateMachine& machine_;
 
-  std::optional<RaftCore> core_;
   stored::GroupState state_;
-  std::vector<Entry> proposals_;
-  std::deque<Entry> unapplied_;  // From the applied index + 1.
+  RaftLog tail_;
+  std::optional<RaftCore> core_;  // Absent without a replica, and during an install.
+  bool installing_ = false;
+  std::optional<NodeId> refill_source_;
+
+  uint64_t last_write_ = 0;
+  std::deque<Write> writes_;
+  size_t unstored_bytes_ = 0;
+  int unstored_votes_ = 0;
+
+  ElectionTimer election_;
+  std::optional<absl::Duration> election_alarm_;
+
+  std::vector<std::pair<Payload, Reply<uint64_t>>> proposals_;
+  Waiters waiters_;
+
+  // Of a leader.
+  bool leads_ = false;
+  uint64_t reign_ = 0;
+  std::optional<Handover> handover_;
+  std::deque<Confirmation> confirmations_;
+  bool ping_posted_ = false;
+  std::deque<uint64_t> recent_commits_;  // One for each tick.
 };
 
 }  // namespace tidings

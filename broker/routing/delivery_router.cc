@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/partition/entry.h"
 #include "broker/runtime/join.h"
 
 namespace tidings {
@@ -17,21 +18,29 @@ GroupId ShardOf(const stored::Resource& subscription, size_t partition) {
   return GroupId{subscription.placement().shards(static_cast<int>(partition))};
 }
 
-absl::Status Deleted(const stored::Resource& subscription) {
-  return NotFound(ResourceKind::kSubscription, NameOf(subscription));
+// An ack from before the latest seek is void, so only those of the highest epoch can count.
+Payload AckEntry(FeedKey feed, const std::vector<DeliveryRef>& deliveries) {
+  stored::ShardEntry entry;
+  entry.set_topic(Raw(feed.topic));
+  stored::Ack& ack = *entry.mutable_ack();
+  ack.set_cursor(Raw(feed.subscription));
+  ack.set_epoch(std::ranges::max(deliveries, {}, &DeliveryRef::epoch).epoch);
+  AckBuilder builder;
+  for (const DeliveryRef& delivery : deliveries) {
+    if (delivery.epoch == ack.epoch()) builder.Add(ack, delivery.offset, delivery.size);
+  }
+  return EncodeEntry(entry);
 }
 
-// Runs work(shard, feed, deliveries, done) for each partition that has deliveries.
-template <typename Work>
+// Makes the call make_call(deliveries) to each partition that has deliveries.
+template <typename MakeCall>
 void Scatter(const Shards& shards, const stored::Resource& subscription, DeliveryRefs deliveries,
-             Done done, Work work) {
+             Done done, MakeCall make_call) {
   Join join(std::move(done));
   for (size_t partition = 0; partition < deliveries.size(); ++partition) {
     if (deliveries[partition].empty()) continue;
-    shards.Run(
-        ShardOf(subscription, partition),
-        [work, feed = FeedOf(subscription), part = std::move(deliveries[partition]),
-         done = join.Add()](Shard& shard) mutable { work(shard, feed, part, std::move(done)); });
+    shards.Insist(ShardOf(subscription, partition), make_call(std::move(deliveries[partition])),
+                  StatusTo(join.Add()));
   }
 }
 
@@ -44,21 +53,13 @@ class DeliveryRouter::RoutedSource final : public PartitionSource {
 
   // The reply keeps the dispatcher alive, and so this.
   void Fetch(uint32_t partition, const FetchRequest& request, Reply<FetchResult> reply) override {
-    Reply<FetchResult> reply_on_loop = [this, reply = std::move(reply)](auto result) mutable {
-      if (absl::IsNotFound(result.status())) {
-        router_.OnDeleted(feed_.subscription);
-        result = Deleted(*subscription_);
-      }
-      router_.DeskOf(feed_.subscription)
-          .loop->Post([result = std::move(result), reply = std::move(reply)]() mutable {
-            reply(std::move(result));
-          });
-    };
-    router_.shards_.Run(
-        ShardOf(*subscription_, partition),
-        [feed = feed_, request, reply = std::move(reply_on_loop)](Shard& shard) mutable {
-          shard.feeds().Fetch(feed, request, std::move(reply));
-        });
+    router_.shards_.Try(
+        ShardOf(*subscription_, partition), FetchCall{feed_, request},
+        ReplyOn(*router_.DeskOf(feed_.subscription).loop,
+                [this, reply = std::move(reply)](absl::StatusOr<FetchResult> result) mutable {
+                  if (absl::IsNotFound(result.status())) router_.OnDeleted(feed_.subscription);
+                  reply(std::move(result));
+                }));
   }
 
   void GiveBack(const Leased& leased) override {
@@ -75,11 +76,21 @@ class DeliveryRouter::RoutedSource final : public PartitionSource {
   const FeedKey feed_;
 };
 
-DeliveryRouter::DeliveryRouter(const std::vector<Executor*>& loops, const Shards& shards,
-                               Directory& directory)
-    : shards_(shards), directory_(directory) {
-  for (Executor* loop : loops) desks_.push_back({loop});
+DeliveryRouter::DeliveryRouter(const Parts& parts)
+    : shards_(parts.shards),
+      catalog_(parts.catalog),
+      directory_(parts.directory),
+      clock_(parts.clock),
+      relay_(parts.links, std::bind_front(&DeliveryRouter::OnNews, this)),
+      last_receiver_(parts.boot / kMaxNodes / 2 * kMaxNodes + Raw(parts.links.self())) {
+  for (Executor* loop : parts.loops) desks_.push_back({loop});
   for (Desk& desk : desks_) NoteUseRegularly(desk);
+  parts.view.Listen(std::bind_front(&DeliveryRouter::ResetShard, this));
+  parts.links.Listen([this, &view = parts.view](NodeId node, LinkEvent) {
+    for (uint32_t shard = 1; shard <= view.shards(); ++shard) {
+      if (view.LeaderOf(GroupId{shard}) == node) ResetShard(GroupId{shard});
+    }
+  });
 }
 
 template <typename Work>
@@ -92,13 +103,13 @@ void DeliveryRouter::WithDispatcher(CursorId subscription, Work work) {
 }
 
 DeliveryRouter::Attachment DeliveryRouter::NewAttachment(const stored::Resource& subscription) {
-  return {CursorId{subscription.id()}, ReceiverId{++last_receiver_}};
+  return {CursorId{subscription.id()}, ReceiverId{last_receiver_ += kMaxNodes}};
 }
 
 void DeliveryRouter::Attach(Attachment attachment, ResourcePtr subscription,
                             std::shared_ptr<Receiver> receiver, const ReceiverOptions& options) {
   Desk& desk = DeskOf(attachment.subscription);
-  directory_.NoteUse(NameOf(*subscription), desk.loop->Now());
+  directory_.NoteUse(NameOf(*subscription), clock_.Now());
   desk.loop->Post([this, &desk, attachment, subscription = std::move(subscription),
                    receiver = std::move(receiver), options] {
     if (!desk.closed.ok()) return receiver->Close(desk.closed);
@@ -128,19 +139,17 @@ void DeliveryRouter::Detach(Attachment attachment) {
 }
 
 void DeliveryRouter::Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done) {
-  Scatter(shards_, subscription, std::move(deliveries), std::move(done),
-          [](Shard& shard, FeedKey feed, const auto& part, Done acked) {
-            shard.Ack(feed, part, std::move(acked));
-          });
+  Scatter(shards_, subscription, std::move(deliveries), std::move(done), [&](const auto& part) {
+    return ProposeCall{{}, AckEntry(FeedOf(subscription), part)};
+  });
 }
 
 void DeliveryRouter::ModifyLeases(const stored::Resource& subscription, DeliveryRefs deliveries,
                                   absl::Duration lease, Done done) {
-  Scatter(shards_, subscription, std::move(deliveries), std::move(done),
-          [lease](Shard& shard, FeedKey feed, const auto& part, Done modified) {
-            shard.feeds().SetLease(feed, part, lease);
-            modified(absl::OkStatus());
-          });
+  Scatter(shards_, subscription, std::move(deliveries), std::move(done), [&](auto part) {
+    auto shared = std::make_shared<const std::vector<DeliveryRef>>(std::move(part));
+    return SetLeaseCall{{}, FeedOf(subscription), std::move(shared), lease};
+  });
 }
 
 void DeliveryRouter::FindOldest(const stored::Resource& subscription,
@@ -153,14 +162,12 @@ void DeliveryRouter::FindOldest(const stored::Resource& subscription,
     reply(oldest == absl::InfiniteFuture() ? std::nullopt : std::optional(oldest));
   });
   for (size_t partition = 0; partition < partitions; ++partition) {
-    Reply<Backlog> note = [times, partition, done = join.Add()](const auto& backlog) mutable {
-      if (backlog.ok() && backlog->oldest) (*times)[partition] = *backlog->oldest;
-      done(backlog.status());
-    };
-    shards_.Run(ShardOf(subscription, partition),
-                [feed = FeedOf(subscription), note = std::move(note)](Shard& shard) mutable {
-                  shard.backlogs().Measure(feed, std::move(note));
-                });
+    shards_.Insist(ShardOf(subscription, partition), FindOldestCall{{}, FeedOf(subscription)},
+                   [times, partition, done = join.Add()](const auto& micros) mutable {
+                     if (micros.value_or(0) != 0)
+                       (*times)[partition] = absl::FromUnixMicros(*micros);
+                     done(micros.status());
+                   });
   }
 }
 
@@ -173,24 +180,41 @@ void DeliveryRouter::CloseAll(const absl::Status& status) {
   }
 }
 
-void DeliveryRouter::OnAvailable(CursorId subscription, uint32_t partition, int64_t messages) {
-  WithDispatcher(subscription,
-                 [=](Dispatcher& dispatcher) { dispatcher.OnAvailable(partition, messages); });
-}
-
-void DeliveryRouter::OnCredit(CursorId subscription, Credits credits) {
-  WithDispatcher(subscription, [credits = std::move(credits)](Dispatcher& dispatcher) {
-    dispatcher.OnCredit(credits);
+void DeliveryRouter::OnNews(wire::FeedNews news) {
+  const CursorId subscription{news.subscription()};
+  if (news.deleted()) return OnDeleted(subscription);
+  WithDispatcher(subscription, [news = std::move(news)](Dispatcher& dispatcher) {
+    for (const wire::FeedNews::Credit& credit : news.credits()) {
+      dispatcher.OnCredit(news.partition(), ReceiverId{credit.receiver()},
+                          {credit.messages(), credit.bytes()});
+    }
+    if (news.available() > 0) dispatcher.OnAvailable(news.partition(), news.available());
   });
 }
 
 void DeliveryRouter::OnDeleted(CursorId subscription) {
   Desk& desk = DeskOf(subscription);
-  desk.loop->Post([&desk, subscription] {
-    if (auto gone = desk.entries.extract(subscription)) {
-      gone.mapped().dispatcher->CloseAll(Deleted(*gone.mapped().subscription));
-    }
+  desk.loop->Post([this, &desk, subscription] {
+    const auto gone = desk.entries.extract(subscription);
+    if (!gone) return;
+    catalog_.ExplainMissing(
+        gone.mapped().subscription,
+        ReplyOn(*desk.loop, [dispatcher = gone.mapped().dispatcher](const auto& why) {
+          dispatcher->CloseAll(why);
+        }));
   });
+}
+
+void DeliveryRouter::ResetShard(GroupId shard) {
+  for (Desk& desk : desks_) {
+    desk.loop->Post([&desk, shard] {
+      for (auto& [id, entry] : desk.entries) {
+        const auto& shards = entry.subscription->placement().shards();
+        const auto it = std::ranges::find(shards, Raw(shard));
+        if (it != shards.end()) entry.dispatcher->OnReset(it - shards.begin());
+      }
+    });
+  }
 }
 
 // An open stream keeps its subscription from expiring.
@@ -198,7 +222,7 @@ void DeliveryRouter::NoteUseRegularly(Desk& desk) {
   desk.loop->PostAfter(kNoteUseInterval, [this, &desk] {
     for (const auto& [id, entry] : desk.entries) {
       if (!entry.dispatcher->has_receivers()) continue;
-      directory_.NoteUse(NameOf(*entry.subscription), desk.loop->Now());
+      directory_.NoteUse(NameOf(*entry.subscription), clock_.Now());
     }
     NoteUseRegularly(desk);
   });

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "broker/catalog/directory.h"
+#include "broker/routing/catalog_calls.h"
 #include "broker/routing/dispatcher.h"
+#include "broker/routing/feed_relay.h"
 #include "broker/routing/shards.h"
 
 namespace tidings {
@@ -15,14 +17,25 @@ namespace tidings {
 using DeliveryRefs = std::vector<std::vector<DeliveryRef>>;
 
 // Connects subscribers' calls to their subscription's dispatcher and partitions. Thread-safe.
-class DeliveryRouter final : public ShardListener {
+class DeliveryRouter {
  public:
   struct Attachment {
     CursorId subscription;
     ReceiverId receiver;
   };
 
-  DeliveryRouter(const std::vector<Executor*>& loops, const Shards& shards, Directory& directory);
+  struct Parts {
+    const std::vector<Executor*>& loops;
+    const Shards& shards;
+    CatalogCalls& catalog;
+    Directory& directory;
+    Links& links;
+    ClusterView& view;
+    const ClusterClock& clock;
+    uint64_t boot;  // Random, so that a leader's credit for an earlier run reaches no receiver.
+  };
+
+  explicit DeliveryRouter(const Parts& parts);
 
   // Separate from Attach, because the receiver can be called before that returns.
   Attachment NewAttachment(const stored::Resource& subscription);
@@ -46,9 +59,7 @@ class DeliveryRouter final : public ShardListener {
   // Closes all receivers with `status`, and any that come later.
   void CloseAll(const absl::Status& status);
 
-  void OnAvailable(CursorId subscription, uint32_t partition, int64_t messages) override;
-  void OnCredit(CursorId subscription, Credits credits) override;
-  void OnDeleted(CursorId subscription) override;
+  ShardListener& relay() { return relay_; }
 
  private:
   class RoutedSource;
@@ -61,7 +72,7 @@ class DeliveryRouter final : public ShardListener {
     };
 
     Executor* loop;
-    absl::flat_hash_map<CursorId, Entry> entries{};
+    std::map<CursorId, Entry> entries{};
     absl::Status closed{};
   };
 
@@ -71,12 +82,18 @@ class DeliveryRouter final : public ShardListener {
   template <typename Work>
   void WithDispatcher(CursorId subscription, Work work);
 
+  void OnNews(wire::FeedNews news);
+  void OnDeleted(CursorId subscription);
+  void ResetShard(GroupId shard);
   void NoteUseRegularly(Desk& desk);
 
   const Shards& shards_;
+  CatalogCalls& catalog_;
   Directory& directory_;
+  const ClusterClock& clock_;
+  FeedRelay relay_;
   std::vector<Desk> desks_;
-  std::atomic<uint64_t> last_receiver_ = 0;
+  std::atomic<uint64_t> last_receiver_;
 };
 
 }  // namespace tidings

@@ -1,7 +1,8 @@
 #include "broker/routing/dispatcher.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "broker/routing/retry.h"
 
 namespace tidings {
 namespace {
@@ -13,14 +14,21 @@ constexpr int64_t kResponseBytes = 3 << 20;
 
 // Small stragglers of large publishes would otherwise hold gigabytes until they are sent.
 constexpr int64_t kResponseRecordBytes = 16 << 20;
+constexpr absl::Duration kUnreachableRetry = absl::Milliseconds(100);
 
 }  // namespace
 
 void Dispatcher::Attach(ReceiverId id, std::shared_ptr<Receiver> receiver,
                         const ReceiverOptions& options) {
+  for (Source& partition : partitions_) {
+    // Nobody has been waiting for it, so its time starts now.
+    if (slots_.empty() && partition.unreachable_since) partition.unreachable_since = loop_.Uptime();
+  }
+  const bool returns_at_once = options.wait == absl::ZeroDuration();
   QueueIfReady(id, slots_[id] = {std::move(receiver), options.lease, options.max_outstanding,
-                                 options.wait.has_value()});
-  if (options.wait == absl::ZeroDuration()) {
+                                 std::vector<Amount>(partitions_.size()), options.wait.has_value(),
+                                 returns_at_once ? loop_.Uptime() + kLeaderWait : loop_.Uptime()});
+  if (returns_at_once) {
     done_waiting_.push_back(id);
   } else if (options.wait) {
     loop_.PostAfter(*options.wait, [self = shared_from_this(), id] {
@@ -52,20 +60,32 @@ void Dispatcher::Detach(ReceiverId id) {
   slots_.erase(it);
 }
 
-void Dispatcher::OnCredit(const Credits& credits) {
-  for (const auto& [id, amount] : credits) {
-    const auto it = slots_.find(id);
-    if (it == slots_.end() || it->second.is_pull) continue;
-    it->second.credit.messages += amount.messages;
-    it->second.credit.bytes += amount.bytes;
-    QueueIfReady(id, it->second);
-  }
+void Dispatcher::OnCredit(uint32_t partition, ReceiverId id, Amount amount) {
+  const auto it = slots_.find(id);
+  if (it == slots_.end() || it->second.is_pull) return;
+  Slot& slot = it->second;
+  // A reset may have taken it back already.
+  Amount& out = slot.out.at(partition);
+  amount = {std::min(amount.messages, out.messages), std::min(amount.bytes, out.bytes)};
+  out -= amount;
+  slot.credit += amount;
+  QueueIfReady(id, slot);
   Pump();
 }
 
 void Dispatcher::OnAvailable(uint32_t partition, int64_t messages) {
-  available_.at(partition) = messages;
+  partitions_.at(partition).available = messages;
   Pump();
+}
+
+void Dispatcher::OnReset(uint32_t partition) {
+  for (auto& [id, slot] : slots_) {
+    if (slot.is_pull) continue;
+    slot.credit += std::exchange(slot.out.at(partition), {});
+    QueueIfReady(id, slot);
+  }
+  partitions_.at(partition).has_news = true;
+  OnAvailable(partition, 1);
 }
 
 void Dispatcher::CloseAll(const absl::Status& status) {
@@ -90,13 +110,25 @@ void Dispatcher::Pump() {
       slot.place.reset();
       ready_.pop_front();
     } else {
-      // Only now is it certain that there is nothing for them.
-      for (const ReceiverId id : std::exchange(done_waiting_, {})) {
-        slots_.at(id).receiver->Deliver({});
-        Detach(id);
-      }
-      return;
+      return AnswerIdlePulls();  // Only now is it certain that there is nothing for them.
     }
+  }
+}
+
+void Dispatcher::AnswerIdlePulls() {
+  const auto unreachable = std::ranges::find_if(
+      partitions_, [](const Source& partition) { return partition.unreachable_since.has_value(); });
+  for (const ReceiverId id : std::exchange(done_waiting_, {})) {
+    Slot& slot = slots_.at(id);
+    if (unreachable == partitions_.end()) {
+      slot.receiver->Deliver({});
+    } else if (loop_.Uptime() >= slot.lingers_until) {
+      slot.receiver->Close(unreachable->failure);  // An empty answer would pass for no backlog.
+    } else {
+      done_waiting_.push_back(id);
+      continue;
+    }
+    Detach(id);
   }
 }
 
@@ -117,8 +149,9 @@ bool Dispatcher::FetchMore() {
 
   uint32_t partition = 0;
   do {
-    partition = std::exchange(next_partition_, (next_partition_ + 1) % available_.size());
-  } while (available_[partition] == 0);
+    partition = std::exchange(next_partition_, (next_partition_ + 1) % partitions_.size());
+  } while (partitions_[partition].available == 0);
+  partitions_[partition].has_news = false;
   fetching_ = true;
   source_->Fetch(
       partition,
@@ -137,23 +170,43 @@ bool Dispatcher::FetchMore() {
 void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> result) {
   fetching_ = false;
   if (!result.ok()) {
-    CloseAll(result.status());
+    OnUnreachable(partition, result.status());
     return Pump();
   }
-  available_[partition] = result->available;
+  Source& source = partitions_[partition];
+  source.unreachable_since.reset();
+  source.available = std::max<int64_t>(result->available, source.has_news ? 1 : 0);
   response_->full = result->response_is_full;
   const Amount fetched = result->leased.total;
   if (fetched.messages > 0) {
-    response_->total.messages += fetched.messages;
-    response_->total.bytes += fetched.bytes;
+    response_->total += fetched;
     response_->record_bytes += result->record_bytes;
     response_->parts.push_back(std::move(result->leased));
   }
   if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {
-    it->second.credit.messages -= fetched.messages;
-    it->second.credit.bytes -= fetched.bytes;
+    it->second.credit -= fetched;
+    it->second.out[partition] += fetched;
   }
   Pump();
+}
+
+void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
+  const absl::Duration now = loop_.Uptime();
+  Source& source = partitions_[partition];
+  source.available = source.has_news ? 1 : 0;
+  source.failure = GaveUp(status);
+  if (!source.unreachable_since) source.unreachable_since = now;
+  if (std::ranges::all_of(partitions_, [&](const Source& any) {
+        return now - any.unreachable_since.value_or(now) >= kLeaderWait;
+      })) {
+    CloseAll(source.failure);
+  }
+  if (std::exchange(source.retries, true)) return;
+  loop_.PostAfter(kUnreachableRetry, [self = shared_from_this(), partition] {
+    Source& retried = self->partitions_[partition];
+    retried.retries = false;
+    self->OnAvailable(partition, std::max<int64_t>(retried.available, 1));
+  });
 }
 
 void Dispatcher::SendResponse() {
@@ -172,7 +225,9 @@ void Dispatcher::SendResponse() {
 }
 
 int64_t Dispatcher::TotalAvailable() const {
-  return std::accumulate(available_.begin(), available_.end(), int64_t{0});
+  int64_t total = 0;
+  for (const Source& partition : partitions_) total += partition.available;
+  return total;
 }
 
 }  // namespace tidings

@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
 #include "broker/routing/receiver.h"
 #include "broker/runtime/executor.h"
 
@@ -17,7 +17,8 @@ class PartitionSource {
  public:
   virtual ~PartitionSource() = default;
 
-  // Replies on the dispatcher's loop, and never inside the call.
+  // Replies on the dispatcher's loop, and never inside the call. An error means that the
+  // partition cannot be reached just now.
   virtual void Fetch(uint32_t partition, const FetchRequest& request, Reply<FetchResult> reply) = 0;
   virtual void GiveBack(const Leased& leased) = 0;
 };
@@ -27,7 +28,7 @@ class PartitionSource {
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
   Dispatcher(Executor& loop, std::unique_ptr<PartitionSource> source, size_t partitions)
-      : loop_(loop), source_(std::move(source)), available_(partitions, 1) {}
+      : loop_(loop), source_(std::move(source)), partitions_(partitions) {}
 
   void Attach(ReceiverId id, std::shared_ptr<Receiver> receiver, const ReceiverOptions& options);
 
@@ -35,9 +36,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void Resume(ReceiverId id);
   void SetLease(ReceiverId id, absl::Duration lease);
   void Detach(ReceiverId id);
-  void OnCredit(const Credits& credits);
+  void OnCredit(uint32_t partition, ReceiverId id, Amount amount);
 
   void OnAvailable(uint32_t partition, int64_t messages);
+  // The partition has a new leader, which knows of no leases, or its news may have been lost.
+  void OnReset(uint32_t partition);
   void CloseAll(const absl::Status& status);
 
   bool has_receivers() const { return !slots_.empty(); }
@@ -47,11 +50,21 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     std::shared_ptr<Receiver> receiver;
     absl::Duration lease;
     Amount credit;
+    std::vector<Amount> out;  // By partition: the credit that it owes.
     bool is_pull;
+    // Until when a Pull whose wait is over goes on waiting for an unreachable partition.
+    absl::Duration lingers_until;
     bool busy = false;  // Its response is being filled or written.
     std::optional<std::list<ReceiverId>::iterator> place{};
   };
 
+  struct Source {
+    int64_t available = 1;  // At least. Until it has answered, it is taken to have something.
+    bool has_news = false;  // Since the fetch in hand began.
+    std::optional<absl::Duration> unreachable_since;
+    absl::Status failure;
+    bool retries = false;
+  };
   struct Response {
     ReceiverId receiver;
     std::vector<Leased> parts{};
@@ -64,17 +77,18 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void Pump();
   bool FetchMore();
   void OnFetched(uint32_t partition, absl::StatusOr<FetchResult> result);
+  void OnUnreachable(uint32_t partition, const absl::Status& status);
+  void AnswerIdlePulls();
   void SendResponse();
   int64_t TotalAvailable() const;
 
   Executor& loop_;
   const std::unique_ptr<PartitionSource> source_;
 
-  // By partition, at least. Until one has answered, it is taken to have something.
-  std::vector<int64_t> available_;
+  std::vector<Source> partitions_;
   uint32_t next_partition_ = 0;
 
-  absl::node_hash_map<ReceiverId, Slot> slots_;
+  std::map<ReceiverId, Slot> slots_;
   std::list<ReceiverId> ready_;
   std::vector<ReceiverId> done_waiting_;
   std::optional<Response> response_;

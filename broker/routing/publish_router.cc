@@ -1,38 +1,27 @@
 #include "broker/routing/publish_router.h"
 
+#include "absl/container/inlined_vector.h"
 #include "broker/partition/entry.h"
-#include "common/status_macros.h"
 
 namespace tidings {
 namespace {
 
 constexpr int64_t kMaxUnconfirmedBytes = 256 << 20;
 constexpr int64_t kRequestOverheadBytes = 1 << 10;
-constexpr int64_t kReservedDiskBytes = 256 << 20;
 
 // A topic stays with one partition for this much, so deliveries and acks come in long runs.
 constexpr uint64_t kStripeBytes = 1 << 20;
 
 }  // namespace
 
-absl::Status PublishRouter::MeasureDisk(const Volume& volume) {
-  const int64_t written = answered_bytes_;  // First, so that a write is counted at least once.
-  ASSIGN_OR_RETURN(const uint64_t free_bytes, volume.FreeBytes());
-  admissible_bytes_ = written + static_cast<int64_t>(free_bytes) - kReservedDiskBytes;
-  return absl::OkStatus();
-}
-
-void PublishRouter::Publish(const stored::Resource& topic,
-                            absl::Span<const absl::string_view> messages, Reply<uint64_t> reply) {
-  if (admitted_bytes_ >= admissible_bytes_) {
-    return reply(absl::UnavailableError(
-        "the broker's disk is nearly full; ack or delete backlogs, or enlarge its volume"));
-  }
-  if (admitted_bytes_ - answered_bytes_ >= kMaxUnconfirmedBytes) {
-    return reply(absl::UnavailableError("the broker is taking more than its disk can; try again"));
+void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_view> messages,
+                            Reply<uint64_t> reply) {
+  if (unconfirmed_bytes_ >= kMaxUnconfirmedBytes) {
+    return reply(
+        absl::UnavailableError("the brokers are taking more than they can store; try again"));
   }
   stored::ShardEntry header;
-  header.set_topic(topic.id());
+  header.set_topic(topic->id());
   stored::Publish& publish = *header.mutable_publish();
   publish.set_micros(absl::ToUnixMicros(clock_.Now()));
   publish.mutable_sizes()->Reserve(static_cast<int>(messages.size()));
@@ -40,20 +29,33 @@ void PublishRouter::Publish(const stored::Resource& topic,
   Payload entry = EncodeEntry(header, messages);
 
   const int64_t cost = std::ssize(*entry) + kRequestOverheadBytes;
-  admitted_bytes_ += cost;
+  unconfirmed_bytes_ += cost;
   const uint64_t stripe =
-      published_bytes_[topic.id() % published_bytes_.size()].fetch_add(entry->size()) /
+      published_bytes_[topic->id() % published_bytes_.size()].fetch_add(entry->size()) /
       kStripeBytes;
-  const auto& placement = topic.placement().shards();
-  shards_.Run(
-      GroupId{placement[static_cast<int>(stripe % placement.size())]},
-      [this, cost, entry = std::move(entry), reply = std::move(reply)](Shard& shard) mutable {
-        shard.Publish(std::move(entry),
-                      [this, cost, reply = std::move(reply)](auto first_id) mutable {
-                        answered_bytes_ += cost;
-                        reply(std::move(first_id));
-                      });
+  Executor& loop = shards_.at(GroupId{topic->placement().shards(0)}).loop();
+  UntilLed<uint64_t>(
+      loop, Repeat::kIfDeclined,
+      [this, stripe, topic = std::move(topic),
+       call = PublishCall{{}, std::move(entry)}](Reply<uint64_t> answer) {
+        shards_.Try(ChooseShard(topic->placement(), stripe), call, std::move(answer));
+      },
+      [this, cost, reply = std::move(reply)](auto first_id) mutable {
+        unconfirmed_bytes_ -= cost;
+        reply(std::move(first_id));
       });
+}
+
+GroupId PublishRouter::ChooseShard(const stored::Placement& placement, uint64_t stripe) const {
+  absl::InlinedVector<GroupId, 4> led_here;
+  absl::InlinedVector<GroupId, 4> led_elsewhere;
+  for (const uint32_t shard : placement.shards()) {
+    if (const std::optional<NodeId> leader = view_.LeaderOf(GroupId{shard})) {
+      (leader == NodeOf(view_.self()) ? led_here : led_elsewhere).push_back(GroupId{shard});
+    }
+  }
+  const auto& best = led_here.empty() ? led_elsewhere : led_here;
+  return best.empty() ? GroupId{placement.shards(0)} : best[stripe % best.size()];
 }
 
 }  // namespace tidings

@@ -14,26 +14,22 @@ namespace tidings {
 // Takes publishes to a partition of their topic, or refuses them under overload. Thread-safe.
 class PublishRouter {
  public:
-  PublishRouter(const Shards& shards, const Executor& clock) : shards_(shards), clock_(clock) {}
+  PublishRouter(const Shards& shards, const ClusterView& view, const ClusterClock& clock)
+      : shards_(shards), view_(view), clock_(clock) {}
 
   // Copies the messages before it returns. Once they are durable, replies with the id of the first;
   // the others follow in steps of kMessageIdStep.
-  void Publish(const stored::Resource& topic, absl::Span<const absl::string_view> messages,
+  void Publish(ResourcePtr topic, absl::Span<const absl::string_view> messages,
                Reply<uint64_t> reply);
 
-  // Publishes are refused before the disk is full, so that acks and deletes can still free it.
-  // Call this before the first publish, and often afterwards.
-  absl::Status MeasureDisk(const Volume& volume);
-
  private:
+  // One that this broker leads if it can, and else one that has a leader.
+  GroupId ChooseShard(const stored::Placement& placement, uint64_t stripe) const;
+
   const Shards& shards_;
-  const Executor& clock_;
-
-  // Totals since the start. What is admitted and not yet answered may still need room on the disk.
-  std::atomic<int64_t> admitted_bytes_ = 0;
-  std::atomic<int64_t> answered_bytes_ = 0;
-  std::atomic<int64_t> admissible_bytes_ = 0;
-
+  const ClusterView& view_;
+  const ClusterClock& clock_;
+  std::atomic<int64_t> unconfirmed_bytes_ = 0;
   // By topic id, modulo the size. Topics that share one still visit all their partitions.
   std::array<std::atomic<uint64_t>, 1024> published_bytes_{};
 };

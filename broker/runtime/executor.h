@@ -31,4 +31,14 @@ class Executor {
   virtual absl::Duration Uptime() const = 0;
 };
 
+// A callback for any thread, which passes its one argument to `callback` on the executor.
+template <typename Callback>
+auto ReplyOn(Executor& executor, Callback callback) {
+  return [&executor, callback = std::move(callback)](auto outcome) mutable {
+    executor.Post([callback = std::move(callback), outcome = std::move(outcome)]() mutable {
+      callback(std::move(outcome));
+    });
+  };
+}
+
 }  // namespace tidings

@@ -10,9 +10,30 @@ constexpr absl::Duration kReportDelay = absl::Milliseconds(5);
 
 }  // namespace
 
+void BacklogReporter::StartAfresh() {
+  ++fresh_starts_;
+  reported_.clear();
+  unsent_.Clear();
+  unsent_.set_afresh(true);
+  for (const auto& [topic, partition] : partitions_) Touch(topic);
+  ReportTouched();
+}
+
+void BacklogReporter::Flush() {
+  if (!group_.IsCurrent()) return;
+  unsent_.set_term(group_.term());
+  unsent_.set_sequence(++sent_);
+  listener_.OnReport(group_.id(), std::exchange(unsent_, {}));
+}
+
 void BacklogReporter::Touch(TopicId topic) {
+  if (!group_.leads()) return;
   if (touched_.empty()) loop_.PostAfter(kReportDelay, [this] { ReportTouched(); });
   touched_.insert(topic);
+}
+
+void BacklogReporter::Forget(CursorId subscription) {
+  if (reported_.erase(subscription) > 0) AddRow(subscription, std::nullopt);
 }
 
 void BacklogReporter::Measure(FeedKey key, Reply<Backlog> reply) {
@@ -56,24 +77,43 @@ void BacklogReporter::ReportTouched() {
     const auto partition = partitions_.find(topic);
     if (partition == partitions_.end()) continue;
     for (const auto& [id, cursor] : partition->second.cursors) {
-      if (cursor.is_subscription()) Report({topic, id}, partition->second.state.number());
+      if (cursor.is_subscription()) Report({topic, id});
     }
   }
 }
 
-void BacklogReporter::Report(FeedKey key, uint32_t partition) {
+void BacklogReporter::Report(FeedKey key) {
   // One at a time, or an older figure could overtake a newer one.
   if (std::exchange(reported_[key.subscription].measuring, true)) return Touch(key.topic);
-  Measure(key, [this, key, partition](const absl::StatusOr<Backlog>& measured) {
+  Measure(key, [this, key, start = fresh_starts_](const absl::StatusOr<Backlog>& measured) {
+    if (start != fresh_starts_) return;
     if (absl::IsNotFound(measured.status()) && Find(key) == nullptr) return;
     Reported& reported = reported_[key.subscription];
     reported.measuring = false;
     // A seek takes a moment, and the figure from before it holds until it has finished.
     if (absl::IsUnavailable(measured.status())) return;
     const std::optional<Backlog> backlog = measured.ok() ? std::optional(*measured) : std::nullopt;
-    if (std::exchange(reported.backlog, backlog) != backlog) {
-      listener_.OnBacklog(key.subscription, partition, backlog);
-    }
+    if (std::exchange(reported.backlog, backlog) != backlog) AddRow(key.subscription, backlog);
+  });
+}
+
+void BacklogReporter::AddRow(CursorId subscription, const std::optional<Backlog>& backlog) {
+  wire::BacklogReport::Row& row = *unsent_.add_rows();
+  row.set_subscription(Raw(subscription));
+  row.set_known(backlog.has_value());
+  if (backlog && backlog->oldest) {
+    row.set_messages(backlog->unacked.messages);
+    row.set_bytes(backlog->unacked.bytes);
+    row.set_oldest_micros(absl::ToUnixMicros(*backlog->oldest));
+  }
+  FlushSoon();
+}
+
+void BacklogReporter::FlushSoon() {
+  if (std::exchange(flush_posted_, true)) return;
+  loop_.Post([this] {
+    flush_posted_ = false;
+    Flush();
   });
 }
 

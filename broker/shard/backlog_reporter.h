@@ -2,9 +2,10 @@
 
 #include <optional>
 
+#include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "broker/partition/partition_rows.h"
+#include "broker/replication/raft_group.h"
 #include "broker/runtime/executor.h"
 #include "broker/shard/delivery.h"
 #include "broker/shard/record_store.h"
@@ -16,22 +17,30 @@ class BacklogListener {
  public:
   virtual ~BacklogListener() = default;
 
-  // `backlog` is absent if it has become unknown.
-  virtual void OnBacklog(CursorId subscription, uint32_t partition,
-                         const std::optional<Backlog>& backlog) = 0;
+  virtual void OnReport(GroupId shard, const wire::BacklogReport& report) = 0;
 };
 
-// Works out subscriptions' backlogs in one shard, and reports those that change.
+// Works out subscriptions' backlogs in one shard, and reports those that change, for as
+// long as this broker surely leads it.
 // Not thread-safe: the shard's loop owns it.
 class BacklogReporter {
  public:
-  BacklogReporter(Executor& loop, const Partitions& partitions, RecordStore& records,
+  BacklogReporter(const RaftGroup& group, const Partitions& partitions, RecordStore& records,
                   BacklogListener& listener)
-      : loop_(loop), partitions_(partitions), records_(records), listener_(listener) {}
+      : group_(group),
+        loop_(group.executor()),
+        partitions_(partitions),
+        records_(records),
+        listener_(listener) {}
+
+  // Reports every backlog again.
+  void StartAfresh();
+  // Sends what is new, or else word that the figures still hold.
+  void Flush();
 
   // The backlogs of the topic's subscriptions may have changed.
   void Touch(TopicId topic);
-  void Forget(CursorId subscription) { reported_.erase(subscription); }
+  void Forget(CursorId subscription);
 
   // UNAVAILABLE during a seek. May reply inside the call.
   void Measure(FeedKey key, Reply<Backlog> reply);
@@ -45,14 +54,21 @@ class BacklogReporter {
 
   const Cursor* Find(FeedKey key) const;
   void ReportTouched();
-  void Report(FeedKey key, uint32_t partition);
+  void Report(FeedKey key);
+  void AddRow(CursorId subscription, const std::optional<Backlog>& backlog);
+  void FlushSoon();
 
+  const RaftGroup& group_;
   Executor& loop_;
   const Partitions& partitions_;
   RecordStore& records_;
   BacklogListener& listener_;
-  absl::flat_hash_set<TopicId> touched_;
+  absl::btree_set<TopicId> touched_;
   absl::flat_hash_map<CursorId, Reported> reported_;
+  wire::BacklogReport unsent_;
+  uint64_t sent_ = 0;
+  uint64_t fresh_starts_ = 0;
+  bool flush_posted_ = false;
 };
 
 }  // namespace tidings

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/btree_map.h"
 #include "absl/time/time.h"
 #include "broker/partition/partition.h"
 #include "broker/shard/record.h"
@@ -14,8 +14,9 @@
 
 namespace tidings {
 
-// An open StreamingPull, or a waiting Pull.
+// An open StreamingPull, or a waiting Pull. Its low bits are the id of the broker that has it.
 enum class ReceiverId : uint64_t { kNobody = 0 };
+constexpr NodeId BrokerOf(ReceiverId receiver) { return NodeOf(Raw(receiver)); }
 
 // One partition of one subscription.
 struct FeedKey {
@@ -30,10 +31,12 @@ struct Amount {
   int64_t bytes = 0;
 
   bool operator==(const Amount&) const = default;
+  void operator+=(Amount other) { *this = {messages + other.messages, bytes + other.bytes}; }
+  void operator-=(Amount other) { *this = {messages - other.messages, bytes - other.bytes}; }
 };
 
 // What leases that have ended give back to each receiver's flow control.
-using Credits = absl::flat_hash_map<ReceiverId, Amount>;
+using Credits = absl::btree_map<ReceiverId, Amount>;
 
 // The most that a response adds to each message: its ack id, message id and time.
 inline constexpr int64_t kDeliveryOverheadBytes = 100;
@@ -109,9 +112,10 @@ class ShardListener {
  public:
   virtual ~ShardListener() = default;
 
-  virtual void OnAvailable(CursorId subscription, uint32_t partition, int64_t messages) = 0;
-  virtual void OnCredit(CursorId subscription, Credits credits) = 0;
-  virtual void OnDeleted(CursorId subscription) = 0;
+  virtual void OnAvailable(NodeId reader, CursorId subscription, uint32_t partition,
+                           int64_t messages) = 0;
+  virtual void OnCredit(CursorId subscription, uint32_t partition, Credits credits) = 0;
+  virtual void OnDeleted(NodeId reader, CursorId subscription) = 0;
 };
 
 }  // namespace tidings

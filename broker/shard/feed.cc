@@ -65,11 +65,10 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, const RecordCache&
   return missing;
 }
 
-bool Feed::Postpone(Offset offset, absl::Duration retry) {
-  if (Available() == 0 || Peek() != offset) return false;
+void Feed::Postpone(Offset offset, absl::Duration retry) {
+  if (Available() == 0 || Peek() != offset) return;
   Pop(offset);
   leases_.Grant(offset, {retry, kGenerations, 0, ReceiverId::kNobody});
-  return true;
 }
 
 void Feed::SetDeadline(absl::Span<const DeliveryRef> deliveries, absl::Duration deadline,

@@ -29,8 +29,8 @@ class Feed {
                              absl::Duration now, FetchResult& result);
 
   // Sets the message that Take stopped at aside until `retry`, so that the others can go.
-  // False if it is no longer next.
-  bool Postpone(Offset offset, absl::Duration retry);
+  // It does nothing if that one is no longer next.
+  void Postpone(Offset offset, absl::Duration retry);
 
   // A `deadline` that is not after `now` gives the messages back.
   void SetDeadline(absl::Span<const DeliveryRef> deliveries, absl::Duration deadline,

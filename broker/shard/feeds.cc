@@ -2,31 +2,37 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-
 namespace tidings {
 namespace {
 
 // Ending leases looks at all of a feed's, so it waits until several may be due.
 constexpr absl::Duration kLeaseGrain = absl::Milliseconds(100);
 
-constexpr absl::Duration kUnreadableRetry = absl::Minutes(1);
+constexpr absl::Duration kUnreadableRetry = absl::Seconds(10);
+// A broker has this long to fetch what it was offered.
+constexpr absl::Duration kOfferLife = absl::Milliseconds(20);
 constexpr int kLeastReadAhead = 256;
 
 }  // namespace
 
 void Feeds::Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> reply) {
+  if (!group_.IsCurrent()) return reply(Declined("this broker does not lead the shard"));
   Active* active = FindOrStart(key);
   if (active == nullptr) return reply(absl::NotFoundError("the subscription has been deleted"));
+  const NodeId reader = BrokerOf(request.receiver);
+  FetchRequest allowed = request;
+  allowed.limit.messages =
+      std::min(request.limit.messages, active->offers.Claim(reader, active->feed.Available()));
   FetchResult result;
   const std::optional<Offset> missing =
-      active->feed.Take(request, records_.cache(), loop_.Uptime(), result);
+      active->feed.Take(allowed, records_.cache(), loop_.Uptime(), result);
   if (missing && result.leased.runs.empty()) {
     return LoadAndFetch(key, *missing, request, std::move(reply));
   }
-  active->listener_waits = result.available == 0;
+  result.available = active->offers.Settle(reader, result.available);
   SetTimer(key, *active);
   reply(std::move(result));
+  Announce(key, *active);  // It may have left some of what it was offered.
 }
 
 void Feeds::LoadAndFetch(FeedKey key, Offset offset, const FetchRequest& request,
@@ -37,9 +43,8 @@ void Feeds::LoadAndFetch(FeedKey key, Offset offset, const FetchRequest& request
       key.topic, offset, acked, messages,
       [this, key, offset, request, reply = std::move(reply)](const absl::Status& status) mutable {
         // A message that was acked meanwhile may simply be gone.
-        if (Feed* feed = Find(key); !status.ok() && feed != nullptr &&
-                                    feed->Postpone(offset, loop_.Uptime() + kUnreadableRetry)) {
-          LogError("cannot read a message; it stays in the backlog", {{"error", status.message()}});
+        if (Feed* feed = Find(key); !status.ok() && feed != nullptr) {
+          feed->Postpone(offset, loop_.Uptime() + kUnreadableRetry);
         }
         Fetch(key, request, std::move(reply));
       });
@@ -60,7 +65,10 @@ Feed* Feeds::Find(FeedKey key) {
 }
 
 void Feeds::Remove(FeedKey key) {
-  if (active_.erase(key) > 0) listener_.OnDeleted(key.subscription);
+  const auto gone = active_.extract(key);
+  if (!gone) return;
+  for (const NodeId node : gone.mapped().offers.nodes())
+    listener_.OnDeleted(node, key.subscription);
 }
 
 void Feeds::Announce(TopicId topic) {
@@ -83,13 +91,25 @@ Feeds::Active* Feeds::FindOrStart(FeedKey key) {
 }
 
 void Feeds::Announce(FeedKey key, Active& active) {
+  const uint32_t partition = partitions_.at(key.topic).state.number();
   if (Credits credits = active.feed.TakeCredits(); !credits.empty()) {
-    listener_.OnCredit(key.subscription, std::move(credits));
+    listener_.OnCredit(key.subscription, partition, std::move(credits));
   }
-  if (const int64_t available = active.feed.Available(); available > 0 && active.listener_waits) {
-    active.listener_waits = false;
-    listener_.OnAvailable(key.subscription, partitions_.at(key.topic).state.number(), available);
+  for (const auto& [reader, messages] : active.offers.Share(active.feed.Available())) {
+    listener_.OnAvailable(reader, key.subscription, partition, messages);
   }
+  if (active.offers.holds_any()) ReleaseOffersSoon(key, active);
+}
+
+void Feeds::ReleaseOffersSoon(FeedKey key, Active& active) {
+  if (std::exchange(active.releases_offers, true)) return;
+  loop_.PostAfter(kOfferLife, [this, key] {
+    const auto it = active_.find(key);
+    if (it == active_.end()) return;
+    it->second.releases_offers = false;
+    it->second.offers.ReleaseAll();
+    Announce(key, it->second);
+  });
 }
 
 void Feeds::SetTimer(FeedKey key, Active& active) {

@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "broker/partition/partition_rows.h"
+#include "broker/replication/raft_group.h"
 #include "broker/runtime/executor.h"
 #include "broker/shard/feed.h"
+#include "broker/shard/offers.h"
 #include "broker/shard/record_store.h"
 
 namespace tidings {
@@ -15,10 +17,16 @@ namespace tidings {
 // Not thread-safe: the shard's loop owns it.
 class Feeds {
  public:
-  Feeds(Executor& loop, const Partitions& partitions, RecordStore& records, ShardListener& listener)
-      : loop_(loop), partitions_(partitions), records_(records), listener_(listener) {}
+  Feeds(const RaftGroup& group, const Partitions& partitions, RecordStore& records,
+        ShardListener& listener)
+      : group_(group),
+        loop_(group.executor()),
+        partitions_(partitions),
+        records_(records),
+        listener_(listener) {}
 
-  // NOT_FOUND if the subscription is gone. It waits for the disk, but not for a publish.
+  // NOT_FOUND if the subscription is gone, and declined unless this broker surely leads. It waits
+  // for the disk, but not for a publish.
   void Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> reply);
 
   // A `lease` of zero gives the messages back.
@@ -30,13 +38,16 @@ class Feeds {
   // Call it before the cursor goes.
   void Remove(FeedKey key);
 
+  // Ends all leases, and tells nobody: readers learn that the leader has changed.
+  void Clear() { active_.clear(); }
   // Tells the listener of the credit and the messages that the topic's feeds now have.
   void Announce(TopicId topic);
 
  private:
   struct Active {
     Feed feed;
-    bool listener_waits = false;
+    Offers offers{};
+    bool releases_offers = false;
     absl::Duration timer = absl::InfiniteDuration();
   };
 
@@ -47,6 +58,9 @@ class Feeds {
   void SetTimer(FeedKey key, Active& active);
   void OnTimer(FeedKey key, absl::Duration timer);
 
+  void ReleaseOffersSoon(FeedKey key, Active& active);
+
+  const RaftGroup& group_;
   Executor& loop_;
   const Partitions& partitions_;
   RecordStore& records_;

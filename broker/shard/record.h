@@ -31,6 +31,13 @@ class Record {
     return {payload_->data() + starts_[i], starts_[i + 1] - starts_[i]};
   }
 
+  // A payload that ends with these messages, and has no others.
+  Payload Slice(Offset from, Offset to) const {
+    if (from == first_ && to == end()) return payload_;
+    const uint32_t start = starts_[from - first_];
+    return std::make_shared<const std::string>(*payload_, start, starts_[to - first_] - start);
+  }
+
   // With a guess at what the allocator and the cache add.
   size_t MemoryBytes() const { return payload_->size() + starts_.size() * sizeof starts_[0] + 320; }
 

@@ -68,6 +68,18 @@ void RecordStore::Add(TopicId topic, stored::Record row, Payload payload) {
 }
 
 void RecordStore::Load(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done) {
+  Read(topic, offset, acked, messages,
+       [=, this, done = std::move(done)](const absl::Status& read) mutable {
+         if (!absl::IsDataLoss(read)) return done(read);
+         copier_.Mend(topic, offset,
+                      ReplyOn(loop_, [=, this, done = std::move(done)](auto mended) mutable {
+                        if (!mended.ok()) return done(mended);
+                        Read(topic, offset, acked, messages, std::move(done));
+                      }));
+       });
+}
+
+void RecordStore::Read(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done) {
   const absl::Span<const stored::Record> unsaved = FindUnsaved(topic, offset);
   Rows rows = ChooseRows(offset, acked, messages,
                          [&](Offset wanted) { return RowsFrom(unsaved, wanted).data(); });
@@ -79,7 +91,10 @@ void RecordStore::Load(TopicId topic, Offset offset, OffsetSet acked, int messag
     absl::StatusOr<Records> records =
         rows.empty() ? read_indexed() : ReadRecords(volume_.segments(), rows);
     // The cleaner may have moved the record, and deleted its segment, since the look-up.
-    if (!records.ok()) records = read_indexed();
+    if (!records.ok()) {
+      absl::StatusOr<Records> moved = read_indexed();
+      if (!absl::IsNotFound(moved.status())) records = std::move(moved);
+    }
     loop_.Post([this, topic, records = std::move(records), done = std::move(done)]() mutable {
       if (records.ok()) cache_.Add(topic, *records);
       done(records.status());

@@ -7,6 +7,7 @@
 #include "broker/partition/archive.h"
 #include "broker/runtime/executor.h"
 #include "broker/shard/record_cache.h"
+#include "broker/shard/record_copier.h"
 #include "broker/storage/volume.h"
 
 namespace tidings {
@@ -23,15 +24,22 @@ class RecordStore {
   };
 
   // `reader` may block on the disk.
-  RecordStore(GroupId shard, Executor& loop, Executor& reader, Volume& volume, size_t cache_bytes)
-      : shard_(shard), loop_(loop), reader_(reader), volume_(volume), cache_(cache_bytes) {}
+  RecordStore(GroupId shard, Executor& loop, Executor& reader, Volume& volume, RecordCopier& copier,
+              size_t cache_bytes)
+      : shard_(shard),
+        loop_(loop),
+        reader_(reader),
+        volume_(volume),
+        copier_(copier),
+        cache_(cache_bytes) {}
 
   void Add(TopicId topic, stored::Record row, Payload payload);
 
   const RecordCache& cache() const { return cache_; }
 
   // Brings the record with `offset` into the cache, and the next ones that have messages which
-  // `acked` lacks, until about `messages` are there.
+  // `acked` lacks, until about `messages` are there. If the first is damaged, it tries another
+  // broker's copy.
   void Load(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done);
 
   // May reply inside the call.
@@ -42,6 +50,7 @@ class RecordStore {
   void Saved() { saving_ = nullptr; }
 
  private:
+  void Read(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done);
   // The rows from that of `offset` on, if it is not in the index yet.
   absl::Span<const stored::Record> FindUnsaved(TopicId topic, Offset offset) const;
 
@@ -49,6 +58,7 @@ class RecordStore {
   Executor& loop_;
   Executor& reader_;
   Volume& volume_;
+  RecordCopier& copier_;
   RecordCache cache_;
   NewRecords unsaved_;
   std::shared_ptr<const NewRecords> saving_;

@@ -1,84 +1,137 @@
 #include "broker/shard/shard.h"
 
+#include "broker/cluster/placement.h"
 #include "broker/partition/entry.h"
 #include "common/check.h"
 #include "common/status_macros.h"
 
 namespace tidings {
+namespace {
 
 using stored::ShardEntry;
 
+// What a publish adds to the disk besides its entry.
+constexpr int64_t kRecordOverheadBytes = 1 << 10;
+
+ShardContents ContentsOf(const wire::Image& image) {
+  ShardContents contents;
+  for (const wire::Image::Row& row : image.rows()) {
+    CHECK(LoadRow(row.key(), row.value(), contents).ok());
+  }
+  return contents;
+}
+
+// Replicas forget a deleted topic's partition at different times, so that cannot be the guard.
+bool MayCreate(const stored::ShardState& state, TopicId topic) {
+  return Raw(topic) >= state.first_unfinished() && !Has(state.deleted_topics(), Raw(topic));
+}
+
+void NoteChange(TopicId topic, const stored::PartitionChange& change, stored::ShardState& state) {
+  state.set_first_unfinished(std::max(state.first_unfinished(), change.first_unfinished()));
+  auto& deleted = *state.mutable_deleted_topics();
+  if (change.has_delete_topic() && !Has(deleted, Raw(topic))) deleted.Add(Raw(topic));
+  deleted.erase(std::remove_if(deleted.begin(), deleted.end(),
+                               [&](uint64_t id) { return id < state.first_unfinished(); }),
+                deleted.end());
+}
+
+}  // namespace
+
 Shard::Shard(GroupId id, const Parts& parts)
     : loop_(parts.loop),
-      volume_(parts.volume),
-      checkpointer_(parts.checkpointer),
-      group_(id, loop_, parts.log, *this),
-      archive_(id, parts.index),
-      records_(id, loop_, parts.reader, parts.volume, parts.cache_bytes),
-      feeds_(loop_, partitions_, records_, parts.deliveries),
-      backlogs_(loop_, partitions_, records_, parts.backlogs) {}
+      checkpointer_(parts.group.checkpointer),
+      clock_(parts.clock),
+      room_(parts.room),
+      group_(id, loop_, parts.group, *this),
+      archive_(id, parts.copier.index),
+      copier_(id, archive_, parts.copier),
+      records_(id, loop_, parts.reader, parts.volume, copier_, parts.cache_bytes),
+      feeds_(group_, partitions_, records_, parts.deliveries),
+      backlogs_(group_, partitions_, records_, parts.backlogs) {}
 
-absl::Status Shard::Recover(const RecoveredLog& log) {
-  ASSIGN_OR_RETURN(partitions_, archive_.Load());
-  for (const auto& [topic, partition] : partitions_) backlogs_.Touch(topic);
-  return group_.Recover(volume_, log);
+absl::Status Shard::Load() {
+  ASSIGN_OR_RETURN(ShardContents contents, archive_.Load());
+  state_ = std::move(contents.state);
+  partitions_ = std::move(contents.partitions);
+  return absl::OkStatus();
 }
 
 void Shard::Publish(Payload entry, Reply<uint64_t> reply) {
+  const int64_t bytes = std::ssize(*entry) + kRecordOverheadBytes;
+  if (const absl::Status status = room_.Admit(group_.tail().members(), bytes); !status.ok()) {
+    return reply(status);
+  }
+  group_.Propose(std::move(entry), [this, bytes, reply = std::move(reply)](auto first_id) mutable {
+    room_.Release(bytes);
+    reply(std::move(first_id));
+  });
+}
+
+void Shard::Propose(Payload entry, Reply<uint64_t> reply) {
+  if (const ShardEntry header = DecodeEntry(*entry); header.change().has_seek()) {
+    const FeedKey key{TopicId{header.topic()}, CursorId{header.change().seek().subscription()}};
+    reply = [this, key, reply = std::move(reply)](const auto& result) mutable {
+      result.ok() ? AwaitSeek(key, std::move(reply)) : reply(result);
+    };
+  }
   group_.Propose(std::move(entry), std::move(reply));
 }
 
-void Shard::Ack(FeedKey key, absl::Span<const DeliveryRef> deliveries, Done done) {
-  const auto partition = partitions_.find(key.topic);
-  const Cursor* cursor =
-      partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
-  if (cursor == nullptr) return done(absl::OkStatus());
-
-  ShardEntry entry;
-  entry.set_topic(Raw(key.topic));
-  stored::Ack& ack = *entry.mutable_ack();
-  ack.set_cursor(Raw(key.subscription));
-  ack.set_epoch(cursor->state.epoch());
-  AckBuilder builder;
-  for (const DeliveryRef& delivery : deliveries) {
-    if (delivery.epoch == ack.epoch()) builder.Add(ack, delivery.offset, delivery.size);
-  }
-  if (ack.sizes().empty()) return done(absl::OkStatus());
-  group_.Propose(EncodeEntry(entry),
-                 [done = std::move(done)](const auto& result) mutable { done(result.status()); });
-}
-
-void Shard::Change(TopicId topic, const stored::PartitionChange& change, Done done) {
-  ShardEntry entry;
-  entry.set_topic(Raw(topic));
-  *entry.mutable_change() = change;
-  group_.Propose(EncodeEntry(entry),
-                 [this, topic, change, done = std::move(done)](const auto& result) mutable {
-                   if (!result.ok() || !change.has_seek()) return done(result.status());
-                   AwaitSeek({topic, CursorId{change.seek().subscription()}}, std::move(done));
-                 });
-}
-
-// A seek to a time is finished by Upkeep, from a checkpoint.
-void Shard::AwaitSeek(FeedKey key, Done done) {
-  if (!partitions_.at(key.topic).cursors.at(key.subscription).is_seeking()) {
-    return done(absl::OkStatus());
-  }
-  seek_waiters_.emplace(key, std::move(done));
+// A seek to a time is finished by the leader's Upkeep, from a checkpoint.
+void Shard::AwaitSeek(FeedKey key, Reply<uint64_t> reply) {
+  if (!IsSeeking(key)) return reply(0);
+  if (!group_.leads()) return reply(Declined("the leader has changed"));
+  seek_waiters_.emplace(key, std::move(reply));
   checkpointer_.Request();
 }
 
+bool Shard::IsSeeking(FeedKey key) const {
+  const auto partition = partitions_.find(key.topic);
+  const Cursor* cursor =
+      partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
+  return cursor != nullptr && cursor->is_seeking();
+}
+
+void Shard::Ensure(TopicId topic, const stored::PartitionChange& change) {
+  const auto [found, is_new] = partitions_.try_emplace(topic);
+  Partition& partition = found->second;
+  unsaved_.insert(topic);
+  if (change.has_create_topic()) {
+    if (is_new || partition.state.topic_deleted()) partition.Perform(change);
+    return partition.state.set_topic_deleted(false);
+  }
+  if (change.has_put_subscription()) return partition.Perform(change);
+  if (change.has_delete_topic()) return partition.Perform(change);
+  const CursorId snapshot{change.create_snapshot().cursor()};
+  if (partition.Find(snapshot) != nullptr) return;
+  Cursor& cursor = partition.cursors[snapshot] = {{}, OffsetSet(partition.state.end())};
+  cursor.state.set_kind(stored::CursorState::SNAPSHOT);
+  cursor.state.set_acked_bytes(partition.state.end_bytes());
+}
+
 absl::StatusOr<bool> Shard::Upkeep() {
-  RETURN_IF_ERROR(archive_.ProposeTimedWork(loop_.Now(), [this](const ShardEntry& entry) {
-    loop_.Post([this, payload = EncodeEntry(entry)] { group_.Propose(payload, nullptr); });
-  }));
+  if (leads_) {
+    RETURN_IF_ERROR(archive_.ProposeTimedWork(clock_.Reached(), [this](const ShardEntry& entry) {
+      loop_.Post([this, payload = EncodeEntry(entry)] { group_.Propose(payload, nullptr); });
+    }));
+  }
   return archive_.Sweep();
+}
+
+void Shard::OnLeading(bool leading) {
+  leads_ = leading;
+  feeds_.Clear();
+  backlogs_.StartAfresh();
+  for (auto& [key, reply] : std::exchange(seek_waiters_, {})) {
+    reply(Declined("the leader has changed"));
+  }
 }
 
 absl::StatusOr<uint64_t> Shard::Apply(const Payload& payload, LogPosition at) {
   const ShardEntry entry = DecodeEntry(*payload);
   const TopicId topic{entry.topic()};
-  if (entry.change().has_create_topic()) partitions_.try_emplace(topic);
+  if (entry.has_change()) NoteChange(topic, entry.change(), state_);
+  if (entry.change().has_create_topic() && MayCreate(state_, topic)) partitions_.try_emplace(topic);
   const auto found = partitions_.find(topic);
   if (found == partitions_.end()) {
     if (entry.has_publish()) return absl::NotFoundError("the topic has been deleted");
@@ -147,24 +200,40 @@ void Shard::AfterApplying() {
   }
   just_changed_.clear();
   for (auto waiter = seek_waiters_.begin(); waiter != seek_waiters_.end();) {
-    const FeedKey key = waiter->first;
-    if (partitions_.at(key.topic).cursors.at(key.subscription).is_seeking()) {
+    if (IsSeeking(waiter->first)) {
       ++waiter;
     } else {
-      seek_waiters_.extract(waiter++).mapped()(absl::OkStatus());
+      seek_waiters_.extract(waiter++).mapped()(0);
     }
   }
 }
 
 CapturedState Shard::Capture() {
-  Partitions changed;
+  Archive::Changes changes{.applied_index = group_.applied_index(),
+                           .state = state_,
+                           .records = records_.TakeUnsaved(),
+                           .replaces_all = std::exchange(restored_, false)};
   for (const TopicId topic : std::exchange(unsaved_, {})) {
-    const Partition& copy = changed[topic] = partitions_.at(topic);
+    const Partition& copy = changes.partitions[topic] = partitions_.at(topic);
     if (copy.IsAbandoned()) partitions_.erase(topic);
   }
-  return {.save = [this, changed = std::move(changed), records = records_.TakeUnsaved()](
-                      Batch& batch) mutable { archive_.Save(std::move(changed), *records, batch); },
+  return {.save = [this, changes = std::move(changes)](
+                      Batch& batch) mutable { return archive_.Save(std::move(changes), batch); },
           .saved = [this] { records_.Saved(); }};
+}
+
+void Shard::Prepare(const wire::Image& image, NodeId source, Done done) {
+  copier_.Fill(ContentsOf(image).partitions, image.state().applied_index(), source,
+               std::move(done));
+}
+
+void Shard::Restore(const wire::Image& image) {
+  ShardContents contents = ContentsOf(image);
+  state_ = std::move(contents.state);
+  partitions_ = std::move(contents.partitions);
+  unsaved_.clear();
+  for (const auto& [topic, partition] : partitions_) unsaved_.insert(topic);
+  restored_ = true;
 }
 
 }  // namespace tidings

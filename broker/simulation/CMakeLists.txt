@@ -1,7 +1,11 @@
 tidings_library(broker_simulation
-  SOURCES client.cc disk_image.cc promises.cc scheduler.cc simulated_broker.cc simulated_disk.cc
-          workload.cc
+  SOURCES client.cc cluster_load.cc cluster_run.cc disk_image.cc history.cc nemesis.cc promises.cc
+          replica_check.cc scheduler.cc simulated_broker.cc simulated_cluster.cc simulated_disk.cc
+          simulated_network.cc workload.cc
   DEPS broker_api)
 tidings_test(broker_simulation_test
   SOURCES disk_fault_test.cc lease_test.cc power_loss_test.cc retention_test.cc
+  DEPS broker_simulation)
+tidings_test(broker_cluster_simulation_test
+  SOURCES cluster_fault_test.cc
   DEPS broker_simulation)

@@ -162,6 +162,27 @@ void Client::Pull(const std::string& subscription, int most, Reply<Received> rep
       });
 }
 
+void Client::Subscribe(const std::string& subscription, int most_outstanding,
+                       Reply<Received> reader) {
+  auto request = OnSubscription<pubsub::StreamingPullRequest>(subscription);
+  request.set_stream_ack_deadline_seconds(10);
+  request.set_max_outstanding_messages(most_outstanding);
+  broker_.Open(
+      kSubscriber + "StreamingPull", request,
+      [reader = std::move(reader)](const auto& wire) mutable {
+        if (!wire.ok()) return reader(wire.status());
+        pubsub::StreamingPullResponse response;
+        CHECK(response.ParseFromString(*wire));
+        reader(Received(response.received_messages().begin(), response.received_messages().end()));
+      });
+}
+
+absl::Status Client::Resize(uint32_t brokers) {
+  v1::ResizeRequest request;
+  request.set_brokers(brokers);
+  return CallForStatus("tidings.v1.Admin/Resize", request);
+}
+
 absl::StatusOr<Received> Client::PullAll(const std::string& subscription) {
   for (Received all;;) {
     ASSIGN_OR_RETURN(const Received more,

@@ -45,12 +45,16 @@ class Client {
 
   void Pull(const std::string& subscription, int most, Reply<Received> reply);
 
+  // A StreamingPull. `reader` gets each response, and at last an error.
+  void Subscribe(const std::string& subscription, int most_outstanding, Reply<Received> reader);
   // Pulls until nothing comes, and acks nothing.
   absl::StatusOr<Received> PullAll(const std::string& subscription);
 
   void Ack(const std::string& subscription, const Received& messages, Done done);
   absl::Status Ack(const std::string& subscription, const Received& messages);
   absl::Status SetDeadline(const std::string& subscription, const Received& messages, int seconds);
+
+  absl::Status Resize(uint32_t brokers);
 
   // The figures once they have had time to settle. Absent if they are unknown.
   std::optional<v1::RegionBacklog> Backlog(const std::string& subscription);

@@ -2,7 +2,9 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <random>
+#include <vector>
 
 #include "broker/runtime/executor.h"
 
@@ -12,9 +14,19 @@ namespace tidings {
 // that moves only when it is told to or nothing is ready. Not thread-safe.
 class Scheduler {
  public:
+  // What the executors of one process share.
+  struct Process {
+    absl::Duration started_at;
+    absl::Duration clock_error{};
+    absl::Duration paused_until{};  // Infinite once it is dead.
+  };
+
   Scheduler(uint64_t seed, absl::Time now) : random_(seed), started_(now) {}
 
-  Executor& AddExecutor() { return queues_.emplace_back(*this); }
+  // Without a process, it has the true time and never stalls.
+  Executor& AddExecutor(const Process* process = nullptr);
+  // Drops its executors and their tasks. Not from inside a task.
+  void Remove(const Process& process);
 
   // Runs one task, waiting for a timer if it must. False if none is due by the uptime `limit`.
   bool Step(absl::Duration limit);
@@ -31,21 +43,21 @@ class Scheduler {
 
  private:
   struct Queue final : Executor {
-    explicit Queue(Scheduler& scheduler) : scheduler(scheduler) {}
-
+    Queue(Scheduler& scheduler, const Process* process) : scheduler(scheduler), process(process) {}
     void Post(Task task) override { ready.push_back(std::move(task)); }
     void PostAfter(absl::Duration delay, Task task) override {
-      scheduler.timers_.emplace(Uptime() + delay, Timer{this, std::move(task)});
+      scheduler.timers_.emplace(scheduler.uptime_ + delay, Timer{this, std::move(task)});
     }
-    absl::Time Now() const override { return scheduler.now(); }
-    absl::Duration Uptime() const override { return scheduler.uptime(); }
+    absl::Time Now() const override;
+    absl::Duration Uptime() const override;
+    absl::Duration FreeFrom() const;
 
     Scheduler& scheduler;
+    const Process* const process;
     std::deque<Task> ready;
     absl::Duration stalled_until;
     bool running = false;
   };
-
   struct Timer {
     Queue* queue;
     Task task;
@@ -57,8 +69,10 @@ class Scheduler {
   std::mt19937_64 random_;
   absl::Time started_;
   absl::Duration uptime_;
-  std::deque<Queue> queues_;
+  std::vector<std::unique_ptr<Queue>> queues_;
+  std::vector<Queue*> runnable_;
   std::multimap<absl::Duration, Timer> timers_;
+  int running_ = 0;
 };
 
 }  // namespace tidings

@@ -23,6 +23,36 @@ class SimulatedCall final : public Call {
   Reply<std::string> reply_;
 };
 
+class SimulatedStream final : public Stream {
+ public:
+  SimulatedStream(Executor& executor, Reply<std::string> reader)
+      : executor_(executor), reader_(std::move(reader)) {}
+
+  void Read() override {}
+  bool Write(std::string response) override {
+    if (finished_) return false;
+    executor_.Post([this, response = std::move(response)] {
+      reader_(response);
+      handler->OnWritten();
+    });
+    return true;
+  }
+  void Finish(const absl::Status& status) override {
+    if (std::exchange(finished_, true)) return;
+    executor_.Post([this, status] {
+      handler->OnEnded();
+      reader_(status.ok() ? absl::CancelledError() : status);
+    });
+  }
+
+  StreamHandler* handler = nullptr;
+
+ private:
+  Executor& executor_;
+  Reply<std::string> reader_;
+  bool finished_ = false;
+};
+
 }  // namespace
 
 DiskImage SimulatedBroker::EmptyImage() {
@@ -38,31 +68,59 @@ SimulatedBroker::SimulatedBroker(Options options)
               if (operation == SimulatedDisk::Operation::kSync) scheduler_.Yield();
               return observer ? observer(operation, path) : SimulatedDisk::Outcome::kDone;
             }),
-      scheduler_(options.seed, options.now) {}
+      options_(std::move(options)),
+      own_scheduler_(options_.scheduler != nullptr
+                         ? nullptr
+                         : std::make_unique<Scheduler>(options_.seed, options_.now)),
+      scheduler_(own_scheduler_ ? *own_scheduler_ : *options_.scheduler),
+      process_{scheduler_.uptime()},
+      inbox_(scheduler_.AddExecutor(&process_)) {}
 
-SimulatedBroker::~SimulatedBroker() = default;
+SimulatedBroker::~SimulatedBroker() {
+  Die();
+  scheduler_.Remove(process_);
+}
 
 absl::Status SimulatedBroker::Start() {
-  ASSIGN_OR_RETURN(volume_,
-                   Volume::Open(disk_.disk(), {.path = kFolder, .segment_bytes = kSegmentBytes}));
-  const Node::Executors executors{.loops = {&scheduler_.AddExecutor(), &scheduler_.AddExecutor()},
-                                  .log = scheduler_.AddExecutor(),
-                                  .checkpoint = scheduler_.AddExecutor(),
-                                  .reader = scheduler_.AddExecutor()};
-  node_ = std::make_unique<Node>(
-      *volume_, executors,
-      Node::Options{.cache_bytes = kCacheBytes, .on_disk_failure = [this](const auto& status) {
-                      disk_failure_.Update(status);
-                    }});
+  ASSIGN_OR_RETURN(volume_, Volume::Open(disk_.disk(), {.path = kFolder,
+                                                        .shards = options_.shards,
+                                                        .segment_bytes = kSegmentBytes,
+                                                        .node = NodeOf(options_.new_member_id),
+                                                        .member_id = options_.new_member_id}));
+  const auto add = [this]() -> Executor& { return scheduler_.AddExecutor(&process_); };
+  const Node::Executors executors{
+      .loops = {&add(), &add()}, .log = add(), .checkpoint = add(), .reader = add()};
+  Node::Options options = options_.node;
+  options.cache_bytes = kCacheBytes;
+  options.seed = options_.seed;
+  options.on_disk_failure = [this](const auto& status) { disk_failure_.Update(status); };
+  node_ = std::make_unique<Node>(*volume_, executors, options);
   api_ = ApiOf(*node_);
   return node_->Recover();
 }
 
 void SimulatedBroker::Send(const std::string& method, const google::protobuf::MessageLite& request,
                            Reply<std::string> reply) {
-  Call& call = *calls_.emplace_back(std::make_unique<SimulatedCall>(std::move(reply)));
-  const absl::Status status = api_.unary.at(method)(request.SerializeAsString(), call);
-  if (!status.ok()) call.Finish(status);
+  Call& call = *calls_.emplace_back(
+      std::make_unique<SimulatedCall>([this, reply = std::move(reply)](auto response) mutable {
+        if (!is_dead()) reply(std::move(response));
+      }));
+  Task handle = [this, &call, method, wire = request.SerializeAsString()] {
+    if (const absl::Status status = api_.unary.at(method)(wire, call); !status.ok()) {
+      call.Finish(status);
+    }
+  };
+  process_.paused_until > scheduler_.uptime() ? inbox_.Post(std::move(handle)) : handle();
+}
+
+void SimulatedBroker::Open(const std::string& method, const google::protobuf::MessageLite& request,
+                           Reply<std::string> reader) {
+  const auto stream = std::make_shared<SimulatedStream>(inbox_, std::move(reader));
+  stream->handler = streams_.emplace_back(api_.streaming.at(method)(stream)).get();
+  inbox_.Post([stream, wire = request.SerializeAsString()] {
+    stream->handler->OnStart();
+    stream->handler->OnRequest(wire);
+  });
 }
 
 void SimulatedBroker::ReadBacklogs(absl::AnyInvocable<void(v1::BacklogUpdate)> reply) {
@@ -78,7 +136,7 @@ void SimulatedBroker::RunFor(absl::Duration duration) {
 bool SimulatedBroker::RunUntil(const std::function<bool()>& condition) {
   const absl::Duration limit = scheduler_.uptime() + absl::Minutes(1);
   while (!condition()) {
-    if (!Step(limit)) return false;
+    if (is_dead() || !Step(limit)) return false;
   }
   return true;
 }

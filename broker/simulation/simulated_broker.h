@@ -7,14 +7,12 @@
 #include <string>
 
 #include "broker/api/api.h"
+#include "broker/node/node.h"
 #include "broker/simulation/scheduler.h"
 #include "broker/simulation/simulated_disk.h"
 #include "tidings/v1/admin.pb.h"
 
 namespace tidings {
-
-class Node;
-class Volume;
 
 // One life of a real broker, from its API's handlers down, on simulated threads, clocks and disk.
 // It works only inside RunFor and RunUntil. Not thread-safe.
@@ -25,6 +23,12 @@ class SimulatedBroker {
     absl::Time now = absl::FromUnixSeconds(1'800'000'000);
     DiskImage image = EmptyImage();
     SimulatedDisk::Observer observer{};
+
+    // For one of several. The scheduler takes the place of `now`.
+    Scheduler* scheduler = nullptr;
+    MemberId new_member_id = kMaxNodes;
+    std::optional<uint32_t> shards{};
+    Node::Options node{};
   };
 
   static constexpr char kFolder[] = "/data";
@@ -41,19 +45,31 @@ class SimulatedBroker {
   // Opens the volume and recovers. Call it first.
   absl::Status Start();
 
+  // Nothing of it runs or answers from now on. It may be called inside one of its tasks.
+  void Die() { process_.paused_until = absl::InfiniteDuration(); }
+  bool is_dead() const { return process_.paused_until == absl::InfiniteDuration(); }
+
   // `method` is a full name. `reply` gets the encoded response, perhaps inside this call.
   void Send(const std::string& method, const google::protobuf::MessageLite& request,
             Reply<std::string> reply);
 
+  // Sends one request on a streaming call. `reader` gets each response, and then how it ended.
+  void Open(const std::string& method, const google::protobuf::MessageLite& request,
+            Reply<std::string> reader);
   // Every subscription's backlog.
   void ReadBacklogs(absl::AnyInvocable<void(v1::BacklogUpdate)> reply);
 
   void RunFor(absl::Duration duration);
 
-  // False if it does not hold within a minute.
+  // False if it does not hold within a minute, or the broker dies.
   bool RunUntil(const std::function<bool()>& condition);
 
   Scheduler& scheduler() { return scheduler_; }
+  Scheduler::Process& process() { return process_; }
+  // Stands for the threads of gRPC and of the network.
+  Executor& inbox() { return inbox_; }
+  Node& node() { return *node_; }
+  Volume& volume() { return *volume_; }
   SimulatedDisk& disk() { return disk_; }
 
   // What a real broker would have exited with. This one goes on, to show that it does no harm.
@@ -63,8 +79,13 @@ class SimulatedBroker {
   bool Step(absl::Duration limit);
 
   SimulatedDisk disk_;
-  Scheduler scheduler_;
+  const Options options_;
+  std::unique_ptr<Scheduler> own_scheduler_;
+  Scheduler& scheduler_;
+  Scheduler::Process process_;
+  Executor& inbox_;
   std::list<std::unique_ptr<Call>> calls_;
+  std::list<std::shared_ptr<StreamHandler>> streams_;
   std::unique_ptr<Volume> volume_;
   std::unique_ptr<Node> node_;
   Api api_;

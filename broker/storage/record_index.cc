@@ -98,19 +98,32 @@ absl::Status RecordIndex::Write(Batch& batch) {
   return database_.Write(batch);
 }
 
-absl::StatusOr<bool> RecordIndex::Holds(PartitionKey partition,
-                                        const stored::Record& record) const {
+absl::StatusOr<std::optional<stored::Record>> RecordIndex::Find(
+    PartitionKey partition, const stored::Record& record) const {
   stored::Record row;
-  return database_.Get(RecordKey(partition, EndOf(record) - 1), row);
+  ASSIGN_OR_RETURN(const bool found, database_.Get(RecordKey(partition, EndOf(record) - 1), row));
+  return found ? std::optional(std::move(row)) : std::nullopt;
 }
 
-absl::StatusOr<std::vector<RecordIndex::Entry>> RecordIndex::InSegment(uint64_t segment,
+absl::StatusOr<std::vector<TopicId>> RecordIndex::Topics(GroupId shard) const {
+  RowIterator rows = database_.Rows(Key(Table::kRecords, {Raw(shard)}));
+  std::vector<TopicId> topics;
+  for (uint64_t next = 0; rows.Seek(Key(Table::kRecords, {Raw(shard), next})), rows.Valid();) {
+    topics.push_back(TopicId{KeyNumber(rows.key(), 1)});
+    next = Raw(topics.back()) + 1;
+  }
+  RETURN_IF_ERROR(rows.status());
+  return topics;
+}
+
+absl::StatusOr<std::vector<RecordIndex::Entry>> RecordIndex::InSegment(LogPosition from,
                                                                        size_t max_bytes) const {
-  const std::string prefix = Key(Table::kSegmentRecords, {segment});
+  const std::string prefix = Key(Table::kSegmentRecords, {from.segment});
   RowIterator rows = database_.Rows(prefix);
   std::vector<Entry> entries;
   size_t bytes = 0;
-  for (rows.Seek(prefix); rows.Valid() && bytes < max_bytes; rows.Next()) {
+  rows.Seek(Key(Table::kSegmentRecords, {from.segment, from.position}));
+  for (; rows.Valid() && bytes < max_bytes; rows.Next()) {
     Entry& entry = entries.emplace_back();
     entry.partition = {static_cast<GroupId>(KeyNumber(rows.value(), 0)),
                        TopicId{KeyNumber(rows.value(), 1)}};

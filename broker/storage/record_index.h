@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,10 +68,13 @@ class RecordIndex {
   // Writes a batch that Add and Remove have filled, with the counts that they changed.
   absl::Status Write(Batch& batch);
 
-  absl::StatusOr<bool> Holds(PartitionKey partition, const stored::Record& record) const;
-
-  // The first records in a segment, up to about `max_bytes`.
-  absl::StatusOr<std::vector<Entry>> InSegment(uint64_t segment, size_t max_bytes) const;
+  // The index's own row for the same messages.
+  absl::StatusOr<std::optional<stored::Record>> Find(PartitionKey partition,
+                                                     const stored::Record& record) const;
+  // The records in one segment from a place on, up to about `max_bytes`.
+  absl::StatusOr<std::vector<Entry>> InSegment(LogPosition from, size_t max_bytes) const;
+  // Those that have records on the shard.
+  absl::StatusOr<std::vector<TopicId>> Topics(GroupId shard) const;
 
   // By segment. One that holds no record is absent.
   const std::map<uint64_t, uint64_t>& live_bytes() const { return live_bytes_; }

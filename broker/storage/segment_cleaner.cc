@@ -19,6 +19,10 @@ absl::Status SegmentCleaner::Load() {
   ASSIGN_OR_RETURN(const std::vector<uint64_t> present, segments_.List());
   on_disk_.insert(present.begin(), present.end());
   if (!present.empty()) next_segment_ = present.back() + 1;
+  return absl::OkStatus();
+}
+
+absl::Status SegmentCleaner::CheckNoneMissing() const {
   for (const auto& [segment, bytes] : index_.live_bytes()) {
     if (!on_disk_.contains(segment)) return segments_.Damaged(segment, "is missing");
   }
@@ -27,21 +31,23 @@ absl::Status SegmentCleaner::Load() {
 
 absl::Status SegmentCleaner::Clean(LogPosition replay_start) {
   replay_start_ = replay_start;
-  // The copies of a move are in no index yet, so their segment could look empty.
-  if (moving_) return absl::OkStatus();
   while (next_segment_ < replay_start.segment) on_disk_.insert(next_segment_++);
   RETURN_IF_ERROR(DeleteEmpty());
-  const std::optional<uint64_t> segment = ChooseSparse();
+  const std::optional<uint64_t> segment = moving_ ? std::nullopt : ChooseSparse();
   return segment ? StartMove(*segment) : absl::OkStatus();
 }
 
 absl::Status SegmentCleaner::DeleteEmpty() {
-  for (auto it = on_disk_.begin(); it != on_disk_.end() && *it < replay_start_.segment;) {
+  const uint64_t end = std::min(replay_start_.segment, writer_.FirstUnindexedSegment());
+  for (auto it = on_disk_.begin(); it != on_disk_.end() && *it < end;) {
     if (index_.live_bytes().contains(*it)) {
       ++it;
       continue;
     }
-    RETURN_IF_ERROR(segments_.Delete(*it));
+    if (absl::Status status = segments_.Delete(*it); !status.ok() && !absl::IsNotFound(status)) {
+      return status;
+    }
+    sizes_.erase(*it);
     sparse_.erase(*it);
     unreadable_.erase(*it);
     it = on_disk_.erase(it);
@@ -54,7 +60,8 @@ std::optional<uint64_t> SegmentCleaner::ChooseSparse() {
   std::optional<uint64_t> sparsest;
   for (const auto& [segment, bytes] : index_.live_bytes()) {
     if (segment >= replay_start_.segment) break;
-    if (bytes >= segments_.target_bytes / 2 || unreadable_.contains(segment)) continue;
+    if (bytes >= SizeOf(segment) / 2) continue;
+    if (unreadable_.contains(segment) && unreadable_.at(segment) == bytes) continue;
     Sparse& seen = sparse_.try_emplace(segment, Sparse{bytes, now, now}).first->second;
     if (std::exchange(seen.live_bytes, bytes) != bytes) seen.unchanged_since = now;
     const bool due =
@@ -64,46 +71,32 @@ std::optional<uint64_t> SegmentCleaner::ChooseSparse() {
   return sparsest;
 }
 
+uint64_t SegmentCleaner::SizeOf(uint64_t segment) {
+  const auto [size, is_new] = sizes_.try_emplace(segment);
+  if (is_new) size->second = segments_.SizeOf(segment).value_or(segments_.target_bytes);
+  return size->second;
+}
+
 absl::Status SegmentCleaner::StartMove(uint64_t segment) {
   sparse_.at(segment).since = -absl::InfiniteDuration();  // Its next step does not wait.
-  ASSIGN_OR_RETURN(std::vector<RecordIndex::Entry> entries, index_.InSegment(segment, kStepBytes));
+  ASSIGN_OR_RETURN(const auto entries, index_.InSegment({segment, 0}, kStepBytes));
   SegmentReader reader(segments_);
-  std::vector<Frame> frames;
+  std::vector<RecordWriter::Copy> copies;
   for (const auto& [partition, record] : entries) {
     absl::StatusOr<Payload> payload = reader.ReadPayload(PositionOf(record), record.length());
     if (!payload.ok()) {
       LogError("cannot rewrite a segment", {{"error", payload.status().message()}});
-      unreadable_.insert(segment);
+      unreadable_[segment] = index_.live_bytes().at(segment);
       return absl::OkStatus();
     }
-    frames.push_back({.kind = FrameKind::kMovedRecord,
-                      .group = partition.shard,
-                      .payload = *std::move(payload)});
+    copies.push_back({partition, record, *std::move(payload)});
   }
   moving_ = true;
-  log_.Append(std::move(frames), executor_,
-              [this, entries = std::move(entries)](const auto& positions) mutable {
-                const absl::Status status = FinishMove(std::move(entries), positions);
-                if (!status.ok()) on_failure_(status);
-              });
+  writer_.Write(std::move(copies), RecordWriter::Mode::kOnlyReplace, [this] {
+    moving_ = false;
+    if (const absl::Status status = Clean(replay_start_); !status.ok()) on_failure_(status);
+  });
   return absl::OkStatus();
-}
-
-absl::Status SegmentCleaner::FinishMove(std::vector<RecordIndex::Entry> entries,
-                                        const std::vector<LogPosition>& positions) {
-  Batch batch;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    auto& [partition, record] = entries[i];
-    ASSIGN_OR_RETURN(const bool still_needed, index_.Holds(partition, record));
-    if (!still_needed) continue;
-    index_.Remove(partition, record, batch);
-    record.set_segment(positions[i].segment);
-    record.set_position(positions[i].position);
-    index_.Add(partition, record, batch);
-  }
-  RETURN_IF_ERROR(index_.Write(batch));
-  moving_ = false;
-  return Clean(replay_start_);
 }
 
 }  // namespace tidings

@@ -9,6 +9,7 @@
 #include "broker/runtime/executor.h"
 #include "broker/storage/log_writer.h"
 #include "broker/storage/record_index.h"
+#include "broker/storage/record_writer.h"
 #include "broker/storage/segments.h"
 
 namespace tidings {
@@ -18,16 +19,17 @@ namespace tidings {
 // Not thread-safe: the checkpoint's executor owns it.
 class SegmentCleaner {
  public:
-  SegmentCleaner(const Segments& segments, RecordIndex& index, LogWriter& log, Executor& executor,
-                 DiskFailureHandler on_failure)
+  SegmentCleaner(const Segments& segments, RecordIndex& index, RecordWriter& writer,
+                 Executor& executor, DiskFailureHandler on_failure)
       : segments_(segments),
         index_(index),
-        log_(log),
+        writer_(writer),
         executor_(executor),
         on_failure_(std::move(on_failure)) {}
 
-  // DATA_LOSS if the index points into a segment that is not there.
   absl::Status Load();
+  // DATA_LOSS if the index points into a segment that is not there.
+  absl::Status CheckNoneMissing() const;
 
   // `replay_start` is that of the last durable checkpoint. Segments from there on are left alone.
   absl::Status Clean(LogPosition replay_start);
@@ -41,21 +43,21 @@ class SegmentCleaner {
 
   absl::Status DeleteEmpty();
   std::optional<uint64_t> ChooseSparse();
+  uint64_t SizeOf(uint64_t segment);
   absl::Status StartMove(uint64_t segment);
-  absl::Status FinishMove(std::vector<RecordIndex::Entry> entries,
-                          const std::vector<LogPosition>& positions);
 
   const Segments& segments_;
   RecordIndex& index_;
-  LogWriter& log_;
+  RecordWriter& writer_;
   Executor& executor_;
   const DiskFailureHandler on_failure_;
 
   LogPosition replay_start_;
   std::set<uint64_t> on_disk_;  // Complete as far as `replay_start_`.
   uint64_t next_segment_ = 1;
+  std::map<uint64_t, uint64_t> sizes_;
   std::map<uint64_t, Sparse> sparse_;
-  std::set<uint64_t> unreadable_;
+  std::map<uint64_t, uint64_t> unreadable_;  // With its live bytes, which a repair changes.
   bool moving_ = false;
 };
 

@@ -1,0 +1,3 @@
+tidings_library(broker_cluster
+  SOURCES cluster_clock.cc cluster_view.cc disk_room.cc placement.cc
+  DEPS broker_peers)

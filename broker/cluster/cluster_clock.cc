@@ -1,0 +1,52 @@
+#include "broker/cluster/cluster_clock.h"
+
+#include <algorithm>
+
+namespace tidings {
+namespace {
+
+// A reading is as late as the packet that brought it.
+constexpr absl::Duration kTolerance = absl::Seconds(5);
+
+}  // namespace
+
+void ClusterClock::SetOthers(const std::vector<NodeId>& nodes) {
+  std::lock_guard lock(mutex_);
+  others_ = nodes;
+}
+
+void ClusterClock::OnReading(NodeId node, absl::Time time) {
+  std::lock_guard lock(mutex_);
+  origins_[node] = time - own_.Uptime();
+}
+
+absl::Time ClusterClock::Now() const {
+  const absl::Time own = own_.Now();
+  std::lock_guard lock(mutex_);
+  if (others_.empty()) return own;
+  const std::vector<absl::Time> readings = Readings(own);
+  // Of two it takes the later, since a stamp that is too early would shorten a message's life.
+  const absl::Time median = readings[(readings.size() - 1) / 2];
+  return absl::AbsDuration(median - own) < kTolerance ? own : median;
+}
+
+absl::Time ClusterClock::Reached() const {
+  std::lock_guard lock(mutex_);
+  const std::vector<absl::Time> readings = Readings(own_.Now());
+  const size_t majority = (others_.size() + 1) / 2 + 1;
+  return readings.size() < majority ? absl::UnixEpoch() : readings[majority - 1];
+}
+
+std::vector<absl::Time> ClusterClock::Readings(absl::Time own) const {
+  std::vector<absl::Time> readings{own};
+  const absl::Duration uptime = own_.Uptime();
+  for (const NodeId node : others_) {
+    if (const auto it = origins_.find(node); it != origins_.end()) {
+      readings.push_back(it->second + uptime);
+    }
+  }
+  std::ranges::sort(readings, std::greater());
+  return readings;
+}
+
+}  // namespace tidings

@@ -1,0 +1,214 @@
+#include "broker/peers/links.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/log.h"
+
+namespace tidings {
+namespace {
+
+constexpr absl::Duration kLongestSilence = absl::Seconds(1);
+
+wire::Envelope EnvelopeFor(wire::Kind kind, GroupId group) {
+  wire::Envelope envelope;
+  envelope.set_kind(kind);
+  envelope.set_group(Raw(group));
+  return envelope;
+}
+
+}  // namespace
+
+void Links::SetCluster(uint64_t cluster) {
+  std::lock_guard lock(mutex_);
+  self_.cluster = cluster;
+}
+
+void Links::SetAddresses(const std::map<NodeId, std::string>& addresses) {
+  if (network_ == nullptr) return;
+  std::lock_guard lock(mutex_);
+  for (auto& [node, link] : links_) {
+    if (!link.heard_at) link.address.clear();
+  }
+  for (const auto& [node, address] : addresses) {
+    if (node != node_ && !links_[node].heard_at) links_[node].address = address;
+  }
+}
+
+std::vector<NodeId> Links::Nodes() const {
+  std::vector<NodeId> nodes;
+  std::lock_guard lock(mutex_);
+  for (const auto& [node, link] : links_) {
+    if (!link.address.empty()) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+std::string Links::AddressOf(NodeId node) const {
+  std::lock_guard lock(mutex_);
+  if (node == node_) return self_.address;
+  return links_.contains(node) ? links_.at(node).address : "";
+}
+
+void Links::Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel) {
+  std::lock_guard lock(mutex_);
+  Put(links_[to], EnvelopeFor(kind, group), std::move(parcel));
+}
+
+void Links::Call(NodeId to, wire::Kind kind, GroupId group, Parcel parcel, Reply<Parcel> reply) {
+  {
+    std::lock_guard lock(mutex_);
+    if (Link& link = links_[to]; link.up && link.cluster == self_.cluster) {
+      wire::Envelope envelope = EnvelopeFor(kind, group);
+      envelope.set_call(++last_call_);
+      link.calls[last_call_] = std::move(reply);
+      return Put(link, std::move(envelope), std::move(parcel));
+    }
+  }
+  reply(Declined(absl::StrCat("broker ", Raw(to), " cannot be reached")));
+}
+
+void Links::Put(Link& link, wire::Envelope envelope, Parcel parcel) {
+  envelope.set_cluster(self_.cluster);
+  envelope.set_member(self_.member);
+  if (envelope.kind() != wire::RAFT) {
+    envelope.set_boot(self_.boot);
+    envelope.set_heard_boot(link.heard_at ? link.boot : 0);
+    envelope.set_sequence(++link.sent);
+  }
+  if (envelope.kind() == wire::STATUS) {
+    envelope.set_address(self_.address);
+    envelope.set_gaps(link.gaps);
+  }
+  if (link.address.empty()) return;
+  envelope.set_body(std::move(parcel.body));
+  network_->Send(link.address, {envelope.SerializeAsString(), std::move(parcel.payloads)});
+}
+
+void Links::Tick() {
+  Later later;
+  {
+    std::lock_guard lock(mutex_);
+    for (auto& [node, link] : links_) {
+      if (!link.heard_at || clock_.Uptime() - *link.heard_at < kLongestSilence) continue;
+      link.heard_at.reset();
+      Reset(node, link, LinkEvent::kSilent, later);
+    }
+  }
+  for (Task& task : later) task();
+}
+
+void Links::OnDisconnected(const std::string& address) {
+  Later later;
+  {
+    std::lock_guard lock(mutex_);
+    for (auto& [node, link] : links_) {
+      if (link.address != address) continue;
+      link.heard_at.reset();
+      Reset(node, link, LinkEvent::kClosed, later);
+    }
+  }
+  for (Task& task : later) task();
+}
+
+void Links::OnPacket(Packet packet) {
+  wire::Envelope envelope;
+  if (!envelope.ParseFromString(packet.header) || NodeOf(envelope.member()) == node_) return;
+  Later later;
+  Reply<Parcel> answered;
+  bool admitted = false;
+  {
+    std::lock_guard lock(mutex_);
+    Link& link = links_[NodeOf(envelope.member())];
+    admitted = Admit(envelope, link, later);
+    if (admitted && envelope.kind() == wire::REPLY) {
+      if (auto call = link.calls.extract(envelope.call())) answered = std::move(call.mapped());
+    }
+  }
+  for (Task& task : later) task();
+  if (!admitted) return;
+
+  Parcel parcel{std::move(*envelope.mutable_body()), std::move(packet.payloads)};
+  if (answered) {
+    const absl::Status status(static_cast<absl::StatusCode>(envelope.code()), envelope.error());
+    return status.ok() ? answered(std::move(parcel)) : answered(status);
+  }
+  Reply<Parcel> reply = envelope.kind() != wire::REPLY ? ReplyTo(envelope) : nullptr;
+  if (wire::Kind_IsValid(envelope.kind()) && handlers_[envelope.kind()]) {
+    handlers_[envelope.kind()]({envelope.member(), envelope.cluster(), GroupId{envelope.group()}},
+                               std::move(parcel), std::move(reply));
+  } else if (reply) {
+    reply(absl::UnavailableError("the brokers run different releases; finish the update"));
+  }
+}
+
+bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
+  const NodeId node = NodeOf(envelope.member());
+  const bool is_status = envelope.kind() == wire::STATUS;
+  const bool same_cluster = envelope.cluster() == self_.cluster && self_.cluster != 0;
+  if (envelope.kind() == wire::RAFT) return same_cluster;
+  if (!same_cluster && envelope.cluster() != 0 && self_.cluster != 0) {
+    if (is_status && std::exchange(foreign_boots_[node], envelope.boot()) != envelope.boot()) {
+      LogError(
+          "ignoring a broker of another cluster; empty its volume or this one, or mend --peers",
+          {{"node_id", Raw(node)},
+           {"its_cluster_id", absl::StrCat(absl::Hex(envelope.cluster(), absl::kZeroPad16))}});
+    }
+    return false;
+  }
+
+  if (envelope.boot() != link.boot) {
+    if (!is_status || envelope.boot() == link.former_boot) return false;
+    if (link.up) Reset(node, link, LinkEvent::kClosed, later);
+    link.former_boot = std::exchange(link.boot, envelope.boot());
+    link.received = envelope.sequence() - 1;
+  }
+  if (envelope.sequence() <= link.received) return false;
+  bool lost = std::exchange(link.received, envelope.sequence()) + 1 != envelope.sequence();
+  // It was meant for an earlier run of this broker, or for none.
+  const bool hears_us = envelope.heard_boot() == self_.boot;
+  const bool refused = !is_status && !(same_cluster && hears_us);
+  if (lost || refused) ++link.gaps;
+  link.heard_at = clock_.Uptime();
+  if (is_status) {
+    link.address = envelope.address();
+    link.cluster = envelope.cluster();
+    lost |= std::exchange(link.its_gaps, envelope.gaps()) != envelope.gaps();
+    if (hears_us != link.up) {
+      Reset(node, link, hears_us ? LinkEvent::kUp : LinkEvent::kSilent, later);
+      lost = false;
+    }
+  }
+  if ((lost || refused) && link.up) Reset(node, link, LinkEvent::kGap, later);
+  return is_status ? link.up : !refused;
+}
+
+void Links::Reset(NodeId node, Link& link, LinkEvent event, Later& later) {
+  link.up = event == LinkEvent::kUp || event == LinkEvent::kGap;
+  // So that the other end, whose calls may have been dropped here, resets too.
+  if (!link.up) ++link.gaps;
+  later.emplace_back([this, node, event, calls = std::exchange(link.calls, {})]() mutable {
+    for (const Listener& listener : listeners_) listener(node, event);
+    for (auto& [id, reply] : calls) {
+      reply(absl::UnavailableError(absl::StrCat("lost touch with broker ", Raw(node),
+                                                ", so the outcome is unknown; try again")));
+    }
+  });
+}
+
+Reply<Parcel> Links::ReplyTo(const wire::Envelope& call) {
+  if (call.call() == 0) return nullptr;
+  return [this, node = NodeOf(call.member()), boot = call.boot(),
+          id = call.call()](absl::StatusOr<Parcel> outcome) {
+    wire::Envelope envelope = EnvelopeFor(wire::REPLY, {});
+    envelope.set_call(id);
+    envelope.set_code(outcome.status().raw_code());
+    envelope.set_error(std::string(outcome.status().message()));
+    std::lock_guard lock(mutex_);
+    if (Link& link = links_[node]; link.boot == boot) {
+      Put(link, std::move(envelope), outcome.ok() ? *std::move(outcome) : Parcel());
+    }
+  };
+}
+
+}  // namespace tidings

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/peers/network.h"
+#include "broker/peers/parcel.h"
+#include "broker/runtime/executor.h"
+
+namespace tidings {
+
+// What has become of the link to a broker. After any of these, parcels may have been lost.
+enum class LinkEvent { kUp, kGap, kSilent, kClosed };
+
+// This broker's links to the others, which all groups share. Over a network that promises little,
+// it delivers parcels in order and at most once, and tells both ends of a loss. Raft's are exempt.
+// Thread-safe. Handlers, listeners and replies come on any thread, so they never block.
+class Links final : public NetworkListener {
+ public:
+  struct Sender {
+    MemberId member;
+    uint64_t cluster;
+    GroupId group;
+  };
+  // `reply` is null unless the parcel is a call.
+  using Handler = std::function<void(const Sender&, Parcel, Reply<Parcel> reply)>;
+  using Listener = std::function<void(NodeId, LinkEvent)>;
+
+  struct Self {
+    MemberId member;
+    uint64_t cluster;
+    uint64_t boot;  // Differs at each start, and is not 0.
+    std::string address;
+  };
+
+  // `network` is null for a broker without peers.
+  Links(Network* network, const Executor& clock, Self self)
+      : network_(network), clock_(clock), node_(NodeOf(self.member)), self_(std::move(self)) {}
+
+  // Call these two before the network starts.
+  void Handle(wire::Kind kind, Handler handler) { handlers_.at(kind) = std::move(handler); }
+  void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+
+  void SetCluster(uint64_t cluster);
+  // Where to look for brokers. What one says of its own address counts for more.
+  void SetAddresses(const std::map<NodeId, std::string>& addresses);
+  // The brokers that have an address.
+  std::vector<NodeId> Nodes() const;
+  std::string AddressOf(NodeId node) const;
+  NodeId self() const { return node_; }
+
+  void Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel);
+  // Declined if the link is down, and UNAVAILABLE if it fails before the reply has come.
+  void Call(NodeId to, wire::Kind kind, GroupId group, Parcel parcel, Reply<Parcel> reply);
+
+  // Takes down the links that have gone silent. Each end sends a status at every tick.
+  void Tick();
+
+  void OnPacket(Packet packet) override;
+  void OnDisconnected(const std::string& address) override;
+
+ private:
+  struct Link {
+    std::string address;
+    uint64_t sent = 0;
+    std::map<uint64_t, Reply<Parcel>> calls;
+
+    uint64_t cluster = 0;
+    uint64_t boot = 0;
+    uint64_t former_boot = 0;
+    uint64_t received = 0;
+    std::optional<absl::Duration> heard_at;  // Absent once it is silent.
+    bool up = false;
+    uint64_t gaps = 0;
+    uint64_t its_gaps = 0;
+  };
+  // What is left to do once the mutex is free.
+  using Later = std::vector<Task>;
+
+  // The caller of these holds the mutex.
+  void Put(Link& link, wire::Envelope envelope, Parcel parcel);
+  bool Admit(const wire::Envelope& envelope, Link& link, Later& later);
+  void Reset(NodeId node, Link& link, LinkEvent event, Later& later);
+
+  Reply<Parcel> ReplyTo(const wire::Envelope& call);
+
+  Network* const network_;
+  const Executor& clock_;
+  const NodeId node_;
+  std::array<Handler, wire::Kind_ARRAYSIZE> handlers_;
+  std::vector<Listener> listeners_;
+
+  mutable std::mutex mutex_;  // Guards all below.
+  Self self_;
+  std::map<NodeId, Link> links_;
+  uint64_t last_call_ = 0;
+  std::map<NodeId, uint64_t> foreign_boots_;
+};
+
+}  // namespace tidings

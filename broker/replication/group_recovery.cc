@@ -1,0 +1,61 @@
+#include "broker/replication/group_recovery.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+
+namespace tidings {
+namespace {
+
+absl::Status Lost(GroupId group, uint64_t index) {
+  return absl::DataLossError(
+      absl::StrCat("the data folder has lost entry ", index, " of group ", Raw(group)));
+}
+
+}  // namespace
+
+absl::Status ReplayGroup(GroupId group, const RecoveredLog& log, stored::GroupState& state,
+                         RaftLog& tail) {
+  const LogPosition start{state.log_start().segment(), state.log_start().position()};
+  const uint64_t applied = state.applied_index();
+  // With gaps for now: the replay can begin amid entries that a later leader replaced.
+  std::map<uint64_t, RaftLog::Entry> entries;
+  for (const auto& [frame, at] : log.frames) {
+    if (frame.group != group) continue;
+    if (frame.kind == FrameKind::kVote) {
+      if (frame.term > state.term() || (frame.term == state.term() && frame.index != 0)) {
+        state.set_term(frame.term);
+        state.set_vote(frame.index);
+      }
+    } else if (at < start) {
+      continue;
+    } else if (frame.kind == FrameKind::kBase) {
+      if (frame.index > applied) return Lost(group, frame.index);
+    } else if (frame.kind == FrameKind::kEntryCopy) {
+      const auto original = entries.find(frame.index);
+      if (original == entries.end() || original->second.term != frame.term) continue;
+      if (!frame.payload) continue;
+      original->second.payload = frame.payload;
+      original->second.payload_at = at;
+    } else {
+      entries.erase(entries.lower_bound(frame.index), entries.end());
+      if (frame.index <= applied) continue;
+      entries[frame.index] = {frame.term, frame.kind, frame.payload, 0, at, at};
+    }
+  }
+
+  tail.Reset(applied, state.applied_term(), state.members());
+  for (auto& [index, entry] : entries) {
+    if (index != tail.last() + 1) return Lost(group, tail.last() + 1);
+    tail.Put(index, std::move(entry));
+  }
+  const std::optional<uint64_t> hole = tail.FirstHole();
+  if (hole && tail.members().voters_size() == 1 && state.members().learners().empty()) {
+    return absl::DataLossError(
+        absl::StrCat("segment ", tail.At(*hole).payload_at.segment, " is damaged at byte ",
+                     tail.At(*hole).payload_at.position, ", and no other broker has a copy"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tidings

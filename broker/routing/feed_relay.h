@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "broker/peers/links.h"
+#include "broker/shard/delivery.h"
+
+namespace tidings {
+
+// Takes what a partition's leader has to tell subscribers to the brokers that have them, this one
+// included. Thread-safe.
+class FeedRelay final : public ShardListener {
+ public:
+  // Gets the news for this broker, on any thread.
+  using Reader = std::function<void(wire::FeedNews)>;
+
+  FeedRelay(Links& links, Reader reader);
+
+  void OnAvailable(NodeId reader, CursorId subscription, uint32_t partition,
+                   int64_t messages) override;
+  void OnCredit(CursorId subscription, uint32_t partition, Credits credits) override;
+  void OnDeleted(NodeId reader, CursorId subscription) override;
+
+ private:
+  void Tell(NodeId node, CursorId subscription, uint32_t partition, wire::FeedNews news);
+
+  Links& links_;
+  const Reader reader_;
+};
+
+}  // namespace tidings
