@@ -30,6 +30,12 @@ absl::Time ClusterClock::Now() const {
   return absl::AbsDuration(median - own) < kTolerance ? own : median;
 }
 
+bool ClusterClock::IsChecked() const {
+  std::lock_guard lock(mutex_);
+  return others_.empty() ||
+         std::ranges::any_of(others_, [&](NodeId node) { return origins_.contains(node); });
+}
+
 absl::Time ClusterClock::Reached() const {
   std::lock_guard lock(mutex_);
   const std::vector<absl::Time> readings = Readings(own_.Now());

@@ -21,6 +21,8 @@ class ClusterClock {
 
   // For stamping: the median of the clocks that are known, or this broker's if it is close to that.
   absl::Time Now() const;
+  // False after a start, until another member has been heard, if there is one.
+  bool IsChecked() const;
   // For expiring: a time that the clocks of a majority have reached.
   absl::Time Reached() const;
 

@@ -44,6 +44,8 @@ class Membership {
   // Its groups have been taken over, and a checkpoint holds them.
   void FinishTakingOver();
 
+  // Takes the addresses and the clocks of the members that the roster now has.
+  void FollowRoster();
   void Tick();
   void SetPhase(wire::Status::Phase phase);
 
@@ -59,7 +61,6 @@ class Membership {
   void OnStatus(const Links::Sender& sender, wire::Status status);
   void AnnounceSoon();
   void Announce();
-  void FollowRoster();
 
   void SeekCluster();
   stored::Identity Founded(std::vector<stored::Roster::Member> members);

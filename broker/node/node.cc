@@ -120,6 +120,7 @@ void Node::OnGroup(GroupId group, Task work) {
 
 absl::Status Node::Recover() {
   RETURN_IF_ERROR(Load());
+  membership_.FollowRoster();
   if (membership_.identity().taking_over()) {
     TakeOver();
   } else {
@@ -146,13 +147,14 @@ absl::Status Node::Load() {
     RETURN_IF_ERROR(cleaner_.CheckNoneMissing());
   }
   for (RaftGroup* group : groups_) {
-    RETURN_IF_ERROR(group->Recover(volume_.database(), log, WantedMembers(founders, group->id())));
+    RETURN_IF_ERROR(group->Recover(volume_, log, WantedMembers(founders, group->id())));
   }
   return log_.Open(log.end);
 }
 
 void Node::Found(const stored::Roster& founders) {
   catalog_.Found(founders);
+  membership_.FollowRoster();
   for (RaftGroup* group : groups_) {
     group->executor().Post([=] { group->Found(WantedMembers(founders, group->id())); });
   }

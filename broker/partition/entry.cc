@@ -31,4 +31,11 @@ stored::ShardEntry DecodeEntry(absl::string_view entry) {
   return header;
 }
 
+Payload Restamped(absl::string_view entry, int64_t micros) {
+  stored::ShardEntry header = DecodeEntry(entry);
+  entry.remove_prefix(sizeof(uint32_t) + header.ByteSizeLong());
+  header.mutable_publish()->set_micros(micros);
+  return EncodeEntry(header, {entry});
+}
+
 }  // namespace tidings

@@ -15,6 +15,9 @@ Payload EncodeEntry(const stored::ShardEntry& header,
 // The log's checksums have vouched for `entry`.
 stored::ShardEntry DecodeEntry(absl::string_view entry);
 
+// A Publish entry with another time.
+Payload Restamped(absl::string_view entry, int64_t micros);
+
 // Fills in the messages of an Ack.
 class AckBuilder {
  public:

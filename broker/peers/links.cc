@@ -1,5 +1,6 @@
 #include "broker/peers/links.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -9,6 +10,7 @@ namespace tidings {
 namespace {
 
 constexpr absl::Duration kLongestSilence = absl::Seconds(1);
+constexpr size_t kBootsRemembered = 8;
 
 wire::Envelope EnvelopeFor(wire::Kind kind, GroupId group) {
   wire::Envelope envelope;
@@ -158,9 +160,14 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
   }
 
   if (envelope.boot() != link.boot) {
-    if (!is_status || envelope.boot() == link.former_boot) return false;
+    const auto known =
+        std::ranges::find(link.other_boots, envelope.boot(), &std::pair<uint64_t, uint64_t>::first);
+    const bool is_new = known == link.other_boots.end();
+    if (!is_status || (!is_new && envelope.sequence() <= known->second)) return false;
+    if (!is_new) link.other_boots.erase(known);
     if (link.up) Reset(node, link, LinkEvent::kClosed, later);
-    link.former_boot = std::exchange(link.boot, envelope.boot());
+    link.other_boots.emplace_back(std::exchange(link.boot, envelope.boot()), link.received);
+    if (link.other_boots.size() > kBootsRemembered) link.other_boots.pop_front();
     link.received = envelope.sequence() - 1;
   }
   if (envelope.sequence() <= link.received) return false;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -72,7 +72,8 @@ class Links final : public NetworkListener {
 
     uint64_t cluster = 0;
     uint64_t boot = 0;
-    uint64_t former_boot = 0;
+    // The last few others, with what was received of each. A late packet can bring one back.
+    std::deque<std::pair<uint64_t, uint64_t>> other_boots;
     uint64_t received = 0;
     std::optional<absl::Duration> heard_at;  // Absent once it is silent.
     bool up = false;

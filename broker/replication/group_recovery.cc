@@ -49,12 +49,6 @@ absl::Status ReplayGroup(GroupId group, const RecoveredLog& log, stored::GroupSt
     if (index != tail.last() + 1) return Lost(group, tail.last() + 1);
     tail.Put(index, std::move(entry));
   }
-  const std::optional<uint64_t> hole = tail.FirstHole();
-  if (hole && tail.members().voters_size() == 1 && state.members().learners().empty()) {
-    return absl::DataLossError(
-        absl::StrCat("segment ", tail.At(*hole).payload_at.segment, " is damaged at byte ",
-                     tail.At(*hole).payload_at.position, ", and no other broker has a copy"));
-  }
   return absl::OkStatus();
 }
 

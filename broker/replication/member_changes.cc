@@ -47,8 +47,9 @@ std::optional<stored::Members> NextMembers(const stored::Members& current,
   const bool all_fit = std::ranges::all_of(wanted.voters(), is_fit);
   for (const MemberId voter : current.voters()) {
     if (voter == leader || Has(wanted.voters(), voter) || (!all_fit && is_fit(voter))) continue;
-    stored::Members next =
-        With(current, voter, Includes(wanted, voter) ? Role::kLearner : Role::kNone);
+    // Never straight to learner: with that entry in its log it would neither stand, nor vote for
+    // those that lack it.
+    stored::Members next = With(current, voter, Role::kNone);
     if (has_fit_majority(next)) return next;
   }
   return std::nullopt;

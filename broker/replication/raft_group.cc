@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "broker/cluster/placement.h"
 #include "broker/replication/checkpointer.h"
 #include "broker/replication/group_recovery.h"
@@ -45,11 +46,17 @@ RaftGroup::RaftGroup(GroupId id, Executor& executor, const Parts& parts, StateMa
       machine_(machine),
       election_(parts.view.self() + Raw(id)) {}
 
-absl::Status RaftGroup::Recover(const Database& database, const RecoveredLog& log,
+absl::Status RaftGroup::Recover(Volume& volume, const RecoveredLog& log,
                                 const stored::Members& founders) {
-  ASSIGN_OR_RETURN(const bool found, database.Get(Key(Table::kGroups, {Raw(id_)}), state_));
+  ASSIGN_OR_RETURN(const bool found,
+                   volume.database().Get(Key(Table::kGroups, {Raw(id_)}), state_));
   if (!found && Includes(founders, parts_.view.self())) state_ = FirstState(founders);
-  return ReplayGroup(id_, log, state_, tail_);
+  RETURN_IF_ERROR(ReplayGroup(id_, log, state_, tail_));
+  const std::optional<uint64_t> hole = tail_.FirstHole();
+  // Other voters have a copy, or else will replace the entry.
+  if (!hole || tail_.members().voters_size() > 1) return absl::OkStatus();
+  const LogPosition at = tail_.At(*hole).payload_at;
+  return volume.segments().Damaged(at.segment, absl::StrCat("is damaged at byte ", at.position));
 }
 
 void RaftGroup::Start() {

@@ -12,6 +12,7 @@
 #include "broker/replication/waiters.h"
 #include "broker/storage/log_recovery.h"
 #include "broker/storage/log_writer.h"
+#include "broker/storage/volume.h"
 
 namespace tidings {
 
@@ -40,8 +41,7 @@ class RaftGroup {
 
   // Reads the group's checkpoint, which the state machine has loaded, and the log after it. Start
   // or TakeOver follows. Call them before the executor runs.
-  absl::Status Recover(const Database& database, const RecoveredLog& log,
-                       const stored::Members& founders);
+  absl::Status Recover(Volume& volume, const RecoveredLog& log, const stored::Members& founders);
   void Start();
   // For a cluster that is founded after Start.
   void Found(const stored::Members& founders);

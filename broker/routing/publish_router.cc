@@ -20,6 +20,7 @@ void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_vie
     return reply(
         absl::UnavailableError("the brokers are taking more than they can store; try again"));
   }
+  const bool is_stamp_sure = clock_.IsChecked();
   stored::ShardEntry header;
   header.set_topic(topic->id());
   stored::Publish& publish = *header.mutable_publish();
@@ -36,8 +37,13 @@ void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_vie
   Executor& loop = shards_.at(GroupId{topic->placement().shards(0)}).loop();
   UntilLed<uint64_t>(
       loop, Repeat::kIfDeclined,
-      [this, stripe, topic = std::move(topic),
-       call = PublishCall{{}, std::move(entry)}](Reply<uint64_t> answer) {
+      [this, stripe, is_sure = is_stamp_sure, topic = std::move(topic),
+       call = PublishCall{{}, std::move(entry)}](Reply<uint64_t> answer) mutable {
+        // A clock that is far behind would make the messages expire at once.
+        if (!is_sure && !clock_.IsChecked()) return answer(NoLeader());
+        if (!std::exchange(is_sure, true)) {
+          call.entry = Restamped(*call.entry, absl::ToUnixMicros(clock_.Now()));
+        }
         shards_.Try(ChooseShard(topic->placement(), stripe), call, std::move(answer));
       },
       [this, cost, reply = std::move(reply)](auto first_id) mutable {

@@ -142,7 +142,7 @@ TEST_F(DiskFault, AnIndexThatHasLostItsLogIsRefusedOnceSegmentsAreGone) {
   for (const std::string& name : image().Children("/data/index")) {
     if (absl::EndsWith(name, ".log")) image().Find("/data/index/" + name)->bytes.at(200) ^= 1;
   }
-  EXPECT_TRUE(Fails(Restart(), "restore the data folder", kDataLoss));
+  EXPECT_TRUE(Fails(Restart(), "index is damaged", kDataLoss));
 }
 
 TEST_F(DiskFault, MessagesWithoutTheirFormatFileAreNotOverwritten) {

@@ -104,6 +104,7 @@ TEST(PowerLossCheck, CatchesADiskThatHasGoneBackInTime) {
   Promises promises;
   ASSERT_EQ(broker.Start(), absl::OkStatus());
   ASSERT_EQ(Workload(0, promises).Run(broker), absl::OkStatus());
+  broker.RunFor(absl::Seconds(1));
   const DiskImage earlier = broker.disk().image().AfterKill();
 
   const auto& [id, holder] = *std::ranges::find_if(promises.holders, [](const auto& item) {
