@@ -15,7 +15,7 @@ tidings_program(tidings-operator
 
 tidings_test(operator_test
   SOURCES autoscale/replica_planner_test.cc backlog/backlog_table_test.cc
-          broker_set/broker_count_test.cc keda/trigger_test.cc kube/client_test.cc
-          kube/kubeconfig_test.cc loop/work_queue_test.cc manifest/manifest_test.cc
-          reconcile/plan_test.cc
+          broker_set/broker_count_test.cc broker_set/dead_pods_test.cc keda/trigger_test.cc
+          kube/client_test.cc kube/kubeconfig_test.cc loop/work_queue_test.cc
+          manifest/manifest_test.cc reconcile/plan_test.cc
   DEPS operator_broker_set operator_keda operator_reconcile)

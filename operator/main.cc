@@ -12,6 +12,7 @@
 #include "operator/autoscale/autoscaler.h"
 #include "operator/backlog/backlog_feed.h"
 #include "operator/broker_set/broker_scaler.h"
+#include "operator/broker_set/dead_pods.h"
 #include "operator/broker_set/node_zone.h"
 #include "operator/keda/scaler_server.h"
 #include "operator/kube/kubeconfig.h"
@@ -53,6 +54,9 @@ struct Operator {
     if (options.stateful_set) {
       duties.emplace_back([&, set = *options.stateful_set] {
         BrokerScaler(client.WithStop(term), broker, events, set.name_space, set.name).Run();
+      });
+      duties.emplace_back([&, set = *options.stateful_set] {
+        MarkDeadPods(client.WithStop(term), broker, events, set.name_space, set.name);
       });
     }
     controller.Act(term);

@@ -80,7 +80,7 @@ std::variant<OperatorOptions, int> ParseCommandLine(int argc, char** argv) {
   app.add_option("--pod", options.pod, "The operator's own pod, to label while it holds the Lease")
       ->needs(lease_option);
   app.add_option("--statefulset", stateful_set,
-                 "Own the replica count of the brokers' StatefulSet, as NAMESPACE/NAME");
+                 "Scale and watch over the brokers' StatefulSet, as NAMESPACE/NAME");
   app.add_flag("--insecure", insecure, "Allow a broker or scaler address that is not loopback");
   app.add_option("--log-level", log_level, "debug, info, warning or error");
   CLI::App* uninstall = app.add_subcommand(

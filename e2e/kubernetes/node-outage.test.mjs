@@ -7,6 +7,7 @@ import { connectAsKeda } from '../operator/keda.mjs';
 import {
   OPERATOR_HOST,
   clusterCommand,
+  inRelease,
   installIfAbsent,
   isReady,
   leadingOperator,
@@ -68,19 +69,27 @@ for (const number of ['1', '2', '3']) {
 
   test(`with ${node} stopped, publishing, backlog metrics and autoscaling go on`, async (t) => {
     const survivor = (await pods('broker')).find(({ spec }) => spec.nodeName !== node);
+    const victim = (await pods('broker')).find(({ spec }) => spec.nodeName === node);
     const hadLeader = (await leadingOperator()).spec.nodeName === node;
     await load.advances();
 
     await clusterCommand('stop-node', number);
     try {
       const startMs = performance.now();
+      const elapsed = () => ((performance.now() - startMs) / 1000).toFixed(1);
       await load.advances();
       await publishOrder(survivor);
       await project.waitForReplicas('billing', backlog);
       await project.waitForBacklog('billing', backlog);
       await waitForKeda(OPERATOR_HOST);
-      const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
-      t.diagnostic(`all seen after ${seconds} s${hadLeader ? ', with a new operator' : ''}`);
+      t.diagnostic(`all seen after ${elapsed()} s${hadLeader ? ', with a new operator' : ''}`);
+      // Kubernetes itself would give no reason, and take until the node's grace period is over.
+      await inRelease(
+        'wait',
+        `pod/${victim.metadata.name}`,
+        '--for=jsonpath={.status.conditions[?(@.type=="Ready")].reason}=BrokerUnreachable',
+      );
+      t.diagnostic(`its broker was marked not ready within ${elapsed()} s`);
     } finally {
       await clusterCommand('start-node', number);
     }

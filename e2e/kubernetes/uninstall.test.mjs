@@ -3,7 +3,15 @@ import { before, test } from 'node:test';
 
 import { get, helm, kubectl } from '../support/kubernetes.mjs';
 import { Project, numbered } from '../support/project.mjs';
-import { NAMESPACE, RELEASE, install, installIfAbsent, projectPath } from '../support/release.mjs';
+import {
+  NAMESPACE,
+  RELEASE,
+  inRelease,
+  install,
+  installIfAbsent,
+  projectPath,
+} from '../support/release.mjs';
+import { assertSpreadOverZones, settled } from './brokers.mjs';
 
 const uninstall = () => helm(['uninstall', RELEASE, '-n', NAMESPACE, '--wait', '--timeout=2m']);
 const deleteCrds = () => kubectl(['delete', '--filename', projectPath('crds'), '--timeout=60s']);
@@ -48,4 +56,20 @@ test('deleting the CRDs under a running operator keeps the messages', async (t) 
     await uninstall();
     await install();
   });
+});
+
+test('once the claims are deleted too, an install forms a new, empty cluster', async (t) => {
+  const project = await Project.create('erased');
+  t.after(() => project.remove());
+  await project.pubsub.createTopic('orders');
+  const former = await settled(3);
+
+  await uninstall();
+  await inRelease('delete', 'pvc', `--selector=app.kubernetes.io/instance=${RELEASE}`);
+  await install();
+
+  const cluster = await settled(3);
+  assert.notEqual(cluster.id, former.id);
+  assertSpreadOverZones(cluster);
+  assert.deepEqual(await project.pubsub.topic('orders').exists(), [false]);
 });

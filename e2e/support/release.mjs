@@ -73,17 +73,17 @@ export function leadingOperator() {
   return waitFor('an operator to lead', async () => {
     const { spec } = await get(`lease/${RELEASE}-operator`, NAMESPACE);
     const [pod] = await selectPods('pubsub.tidings.dev/leader');
-    return spec.holderIdentity.startsWith(`${pod.metadata.name}_`) && pod;
+    return spec.holderIdentity.startsWith(`${pod.metadata.name}_`) && isReady(pod) && pod;
   });
 }
 
 /**
- * Sends SIGKILL to a pod's container, and waits until the kubelet has a new one ready.
+ * Sends SIGKILL to a pod's container.
  *
  * @param {any} pod
  * @param {() => Promise<unknown>} [lastMoment] runs first, with the container already frozen
  */
-export async function killContainer({ metadata, spec, status }, lastMoment) {
+export async function killContainer({ spec, status }, lastMoment) {
   const { containerID } = status.containerStatuses[0];
   /** @param {string} signal */
   const send = (signal) =>
@@ -97,10 +97,6 @@ export async function killContainer({ metadata, spec, status }, lastMoment) {
     await lastMoment();
   }
   await send('SIGKILL');
-  await waitFor(`a new container in ${metadata.name}`, async () => {
-    const [container] = (await get(`pod/${metadata.name}`, NAMESPACE)).status.containerStatuses;
-    return container.containerID !== containerID && container.ready;
-  });
 }
 
 /** @param {string} host a pod's address or a Service's name */

@@ -44,7 +44,11 @@ class BrokerClient {
   // one are sent again.
   void Reconnect();
 
-  const std::string& address() const { return address_; }
+  // The address of one broker behind the Service, which has the same port.
+  std::string AddressOn(const std::string& host) const {
+    return host + address_.substr(address_.rfind(':'));
+  }
+
   const std::stop_token& stop() const { return stop_; }
 
  private:

@@ -105,9 +105,8 @@ std::optional<ClusterSize> BrokerScaler::AskCluster(const BrokerSet& set,
   // With a majority stopped, the Service has no ready broker. Yet any member knows who is missing.
   const int32_t pod = next_pod_to_ask_ % set.replicas;
   next_pod_to_ask_ = pod + 1;
-  const std::string port = broker_.address().substr(broker_.address().rfind(':'));
-  BrokerClient direct(absl::StrCat(name_, "-", pod, ".", service, ".", name_space_, ".svc", port),
-                      client_.stop());
+  const std::string host = absl::StrCat(name_, "-", pod, ".", service, ".", name_space_, ".svc");
+  BrokerClient direct(broker_.AddressOn(host), client_.stop());
   return SizeOf(direct.GetCluster(), /*confirmed=*/false);
 }
 

@@ -71,6 +71,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, patch]
+  # To mark a broker on a dead node as not ready.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # For the uninstall hook, which stops the operator and waits for its pods to go.
   - apiGroups: [apps]
     resources: [deployments/scale]
