@@ -1,22 +1,46 @@
 #!/usr/bin/env bash
-# usage: bench.sh [TIDINGS-BENCH-FLAG...]
+# usage: bench.sh [speed] [TIDINGS-BENCH-FLAG...] | failover | scale-up
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-scripts/build.sh tidings-broker tidings-operator tidings-bench
-scripts/install-packages.sh isolation
-obstacle=$(isolation_obstacle)
-[[ -z $obstacle ]] || die "the benchmark runs in a network of its own, which needs $obstacle"
-e2e/support/isolated.sh build/bin/tidings-bench --broker build/bin/tidings-broker "$@"
+speed() {
+  [[ $* == *--brokers* ]] || set -- --brokers 1,3 "$@"
+  scripts/build.sh tidings-broker tidings-bench
+  isolated build/bin/tidings-bench --broker build/bin/tidings-broker "$@"
+}
 
-echo
-obstacle=$(cluster_obstacle)
-if [[ $obstacle ]]; then
-  echo "Skipped the time to scale up: the local cluster needs $obstacle."
-  exit
-fi
-install_node_modules
-install_cluster
-with_images bench node e2e/kubernetes/scale-up.bench.mjs
+failover() {
+  scripts/build.sh tidings-broker
+  install_node_modules
+  isolated node e2e/bench/failover.mjs
+}
+
+scale-up() {
+  local obstacle
+  echo
+  obstacle=$(cluster_obstacle)
+  if [[ $obstacle ]]; then
+    echo "Skipped the time to scale up: the local cluster needs $obstacle."
+    return
+  fi
+  scripts/build.sh tidings-broker tidings-operator
+  install_node_modules
+  install_cluster
+  with_images bench node e2e/kubernetes/scale-up.bench.mjs
+}
+
+case ${1-} in
+  speed) "$@" ;;
+  failover | scale-up)
+    (($# == 1)) || die "\"bench $1\" takes no flags"
+    "$1"
+    ;;
+  '' | -*)
+    speed "$@"
+    failover
+    scale-up
+    ;;
+  *) die "there is no benchmark \"$1\"; choose from: speed failover scale-up" ;;
+esac

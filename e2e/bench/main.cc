@@ -3,7 +3,6 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -11,10 +10,10 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "e2e/bench/cluster.h"
 #include "e2e/bench/measure.h"
 #include "e2e/bench/pubsub_driver.h"
 #include "e2e/bench/report.h"
-#include "e2e/bench/server_process.h"
 
 namespace tidings::bench {
 namespace {
@@ -25,6 +24,7 @@ struct Options {
   std::string broker;
   std::string dir = "/var/tmp";
   double seconds = 5;
+  std::vector<int> brokers{1};
   Workload custom;
 };
 
@@ -47,29 +47,35 @@ std::vector<Workload> Workloads(const Options& options) {
                                   {.message_bytes = 1024, .rate = 5000},
                                   {.message_bytes = 1024, .batch = 100, .rate = 50'000}};
   if (options.custom.message_bytes > 0) workloads = {options.custom};
-  for (Workload& workload : workloads) {
+  std::vector<Workload> sized;
+  for (Workload workload : workloads) {
     if (workload.in_flight == 0) workload.in_flight = DefaultInFlight(workload);
+    for (const int brokers : options.brokers) {
+      workload.brokers = brokers;
+      sized.push_back(workload);
+    }
   }
-  return workloads;
+  return sized;
 }
 
-absl::StatusOr<Measurement> MeasureOn(const ServerProcess& broker, const Workload& workload,
-                                      Seconds duration) {
-  ASSIGN_OR_RETURN(const std::string address,
-                   broker.AwaitOutput(R"re("message":"serving".*"listen":"([^"]+)")re"));
+absl::StatusOr<Measurement> MeasureOn(Cluster& cluster, const Options& options,
+                                      const Workload& workload) {
+  RETURN_IF_ERROR(cluster.Start(options.broker, workload.brokers, options.dir));
+  // Different brokers, as is usual behind a Service.
+  const Endpoints endpoints{.publisher = cluster.addresses().front(),
+                            .subscriber = cluster.addresses().back()};
   return Measure(
-      workload, duration, broker,
-      [&](Ledger& ledger) { return StartPubsubDriver(address, ledger); }, interrupted);
+      workload, Seconds(options.seconds), cluster.processes(),
+      [&](Ledger& ledger) { return StartPubsubDriver(endpoints, ledger); }, interrupted);
 }
 
-// Each workload gets a new broker, so that none inherits another's memory or files.
+// Each workload gets new brokers, so that none inherits another's memory or files.
 absl::StatusOr<Measurement> MeasureTidings(const Options& options, const Workload& workload) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<ServerProcess> broker,
-                   ServerProcess::Start({std::filesystem::absolute(options.broker), "--listen",
-                                         "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"},
-                                        options.dir));
-  absl::StatusOr<Measurement> result = MeasureOn(*broker, workload, Seconds(options.seconds));
-  if (!result.ok()) std::cerr << broker->Output();
+  Cluster cluster;
+  absl::StatusOr<Measurement> result = MeasureOn(cluster, options, workload);
+  if (!result.ok()) {
+    for (const auto& process : cluster.processes()) std::cerr << process->Output();
+  }
   return result;
 }
 
@@ -100,6 +106,10 @@ void DeclareFlags(CLI::App& app, Options& options) {
   app.add_option("--seconds", options.seconds, "How long to measure each workload")
       ->capture_default_str()
       ->check(CLI::Range(0.01, 3600.0));
+  app.add_option("--brokers", options.brokers, "The sizes of cluster to measure, such as 1,3")
+      ->delimiter(',')
+      ->default_str("1")
+      ->check(CLI::Range(1, 9));
 
   Workload& custom = options.custom;
   CLI::Option* size = app.add_option("--message-bytes", custom.message_bytes,
@@ -122,7 +132,7 @@ void DeclareFlags(CLI::App& app, Options& options) {
 
 int main(int argc, char** argv) {
   namespace bench = tidings::bench;
-  CLI::App app("Measures the throughput and latency of one Tidings broker, which it starts.");
+  CLI::App app("Measures the throughput and latency of Tidings brokers, which it starts.");
   bench::Options options;
   bench::DeclareFlags(app, options);
   CLI11_PARSE(app, argc, argv);

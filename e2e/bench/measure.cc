@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "common/status_macros.h"
@@ -59,8 +60,12 @@ struct Sample {
   Seconds driver_cpu;
 };
 
-absl::StatusOr<Sample> TakeSample(const Ledger& ledger, const ServerProcess& server) {
-  ASSIGN_OR_RETURN(const Seconds server_cpu, CpuTime(server.pid()));
+absl::StatusOr<Sample> TakeSample(const Ledger& ledger, const ServerProcesses& servers) {
+  Seconds server_cpu{};
+  for (const auto& server : servers) {
+    ASSIGN_OR_RETURN(const Seconds cpu, CpuTime(server->pid()));
+    server_cpu += cpu;
+  }
   ASSIGN_OR_RETURN(const Seconds driver_cpu, CpuTime(getpid()));
   return Sample{Clock::now(), ledger.counts().finished, server_cpu, driver_cpu};
 }
@@ -68,7 +73,8 @@ absl::StatusOr<Sample> TakeSample(const Ledger& ledger, const ServerProcess& ser
 }  // namespace
 
 absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
-                                    const ServerProcess& server, const DriverFactory& start_driver,
+                                    const ServerProcesses& servers,
+                                    const DriverFactory& start_driver,
                                     const std::atomic<bool>& interrupted) {
   const bool timed = workload.rate > 0;
   Ledger ledger({.message_bytes = workload.message_bytes, .timed = timed});
@@ -77,9 +83,9 @@ absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
 
   RETURN_IF_ERROR(sender.SendFor(duration * kWarmUpShare));
   const uint64_t first_measured = sender.sent();
-  ASSIGN_OR_RETURN(const Sample start, TakeSample(ledger, server));
+  ASSIGN_OR_RETURN(const Sample start, TakeSample(ledger, servers));
   RETURN_IF_ERROR(sender.SendFor(duration));
-  ASSIGN_OR_RETURN(const Sample end, TakeSample(ledger, server));
+  ASSIGN_OR_RETURN(const Sample end, TakeSample(ledger, servers));
   RETURN_IF_ERROR(ledger.AwaitUnfinished(0));
 
   const Seconds elapsed = end.time - start.time;
@@ -88,7 +94,10 @@ absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
   result.server_cores = (end.server_cpu - start.server_cpu) / elapsed;
   result.driver_cores = (end.driver_cpu - start.driver_cpu) / elapsed;
   result.redelivered = ledger.counts().redelivered;
-  ASSIGN_OR_RETURN(result.server_peak_bytes, server.PeakMemoryBytes());
+  for (const auto& server : servers) {
+    ASSIGN_OR_RETURN(const int64_t bytes, server->PeakMemoryBytes());
+    result.server_peak_bytes = std::max(result.server_peak_bytes, bytes);
+  }
   if (timed) {
     for (const Stage stage : {kConfirmed, kDelivered, kAcked}) {
       result.latency[stage] = {.p50 = ledger.Percentile(stage, 0.5, first_measured),

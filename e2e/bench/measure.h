@@ -18,6 +18,7 @@ namespace tidings::bench {
 using Seconds = std::chrono::duration<double>;
 
 struct Workload {
+  int brokers = 1;
   size_t message_bytes = 0;
   size_t batch = 1;      // Messages in a request.
   size_t in_flight = 0;  // The most messages that may be sent and not yet finished.
@@ -35,9 +36,9 @@ struct Latency {
 struct Measurement {
   double messages_per_second = 0;
   std::array<Latency, kStageCount> latency{};  // Only for a workload with a rate.
-  double server_cores = 0;
+  double server_cores = 0;                     // Of all servers together.
   double driver_cores = 0;
-  int64_t server_peak_bytes = 0;
+  int64_t server_peak_bytes = 0;  // Of the one that took most.
   uint64_t redelivered = 0;
 };
 
@@ -46,7 +47,8 @@ using DriverFactory = std::function<absl::StatusOr<std::unique_ptr<Driver>>(Ledg
 // Warms up for a fifth of `duration`, measures for `duration`, then waits for every message to be
 // finished. Gives up once `interrupted` is set.
 absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
-                                    const ServerProcess& server, const DriverFactory& start_driver,
+                                    const ServerProcesses& servers,
+                                    const DriverFactory& start_driver,
                                     const std::atomic<bool>& interrupted);
 
 }  // namespace tidings::bench

@@ -27,16 +27,6 @@ constexpr std::chrono::seconds kCallTimeout(30);
 constexpr size_t kMaxIdsPerAck = 2500;
 constexpr int kMaxAckCalls = 2;  // Further acks wait, and so go in larger batches.
 
-// A connection of its own, as a separate program would have.
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
-
 // The tag of everything on the completion queue.
 using Completion = std::function<void(bool ok)>;
 
@@ -52,10 +42,10 @@ struct UnaryCall {
 
 class PubsubDriver final : public Driver {
  public:
-  PubsubDriver(const std::string& address, Ledger& ledger)
+  PubsubDriver(const Endpoints& endpoints, Ledger& ledger)
       : ledger_(ledger),
-        publisher_(pubsub::Publisher::NewStub(Connect(address))),
-        subscriber_(pubsub::Subscriber::NewStub(Connect(address))) {
+        publisher_(pubsub::Publisher::NewStub(Connect(endpoints.publisher))),
+        subscriber_(pubsub::Subscriber::NewStub(Connect(endpoints.subscriber))) {
     publish_request_.set_topic(kTopic);
     ack_request_.set_subscription(kSubscription);
   }
@@ -217,9 +207,18 @@ class PubsubDriver final : public Driver {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Driver>> StartPubsubDriver(const std::string& address,
+std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+absl::StatusOr<std::unique_ptr<Driver>> StartPubsubDriver(const Endpoints& endpoints,
                                                           Ledger& ledger) {
-  auto driver = std::make_unique<PubsubDriver>(address, ledger);
+  auto driver = std::make_unique<PubsubDriver>(endpoints, ledger);
   RETURN_IF_ERROR(driver->Start());
   return driver;
 }

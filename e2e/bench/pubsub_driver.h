@@ -7,11 +7,24 @@
 #include "e2e/bench/driver.h"
 #include "e2e/bench/ledger.h"
 
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
 namespace tidings::bench {
 
-// Creates a topic and a subscription on the Pub/Sub server at `address`, and drives them with
+// A connection of its own, as a separate program would have.
+std::shared_ptr<grpc::Channel> Connect(const std::string& address);
+
+// The HOST:PORT that each side connects to.
+struct Endpoints {
+  std::string publisher;
+  std::string subscriber;
+};
+
+// Creates a topic and a subscription on a Pub/Sub server, and drives them with
 // Publish, one StreamingPull and unary Acknowledge. `ledger` must outlive the driver.
-absl::StatusOr<std::unique_ptr<Driver>> StartPubsubDriver(const std::string& address,
+absl::StatusOr<std::unique_ptr<Driver>> StartPubsubDriver(const Endpoints& endpoints,
                                                           Ledger& ledger);
 
 }  // namespace tidings::bench

@@ -22,7 +22,8 @@ std::string Milliseconds(const Latency& latency) {
 }
 
 std::vector<Cell> Cells(const Workload& workload, const Measurement& result) {
-  std::vector<Cell> cells{{"Message bytes", absl::StrCat(workload.message_bytes)},
+  std::vector<Cell> cells{{"Brokers", absl::StrCat(workload.brokers)},
+                          {"Message bytes", absl::StrCat(workload.message_bytes)},
                           {"Batch", absl::StrCat(workload.batch)},
                           {"Messages/s", Fixed(result.messages_per_second, 0)}};
   if (workload.rate == 0) {

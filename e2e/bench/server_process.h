@@ -43,6 +43,8 @@ class ServerProcess {
   const pid_t pid_;
 };
 
+using ServerProcesses = std::vector<std::unique_ptr<ServerProcess>>;
+
 // The time that all threads of a process have spent on a CPU, in the kernel too.
 absl::StatusOr<std::chrono::nanoseconds> CpuTime(pid_t pid);
 
