@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-STAGES=(lint unit broker operator kubernetes tidy)
+STAGES=(lint unit broker replication operator kubernetes tidy)
 NODE_TEST=(node --test --test-reporter=spec)
 summary=()
 failed=0
@@ -37,6 +37,18 @@ cluster_check() {
   fi
 }
 
+# isolated_check NAME CMD...: a check that runs in a network of its own.
+isolated_check() {
+  local obstacle
+  scripts/install-packages.sh isolation
+  obstacle=$(isolation_obstacle)
+  if [[ -z $obstacle ]]; then
+    check "$1" e2e/support/isolated.sh "${@:2}"
+  else
+    skip "$1" "it needs $obstacle"
+  fi
+}
+
 stage_lint() {
   local linter
   scripts/install-packages.sh lint
@@ -53,16 +65,17 @@ stage_unit() {
 }
 
 stage_broker() {
-  local obstacle
   scripts/build.sh
-  scripts/install-packages.sh isolation
   install_node_modules
-  obstacle=$(isolation_obstacle)
-  if [[ -z $obstacle ]]; then
-    check broker e2e/support/isolated.sh "${NODE_TEST[@]}" e2e/broker/*.test.mjs
-  else
-    skip broker "it needs $obstacle"
-  fi
+  isolated_check broker "${NODE_TEST[@]}" e2e/broker/*.test.mjs
+}
+
+stage_replication() {
+  scripts/build.sh tidings-broker
+  install_node_modules
+  isolated_check replication "${NODE_TEST[@]}" --test-concurrency=2 \
+    e2e/{faults,replication,support}/*.test.mjs
+  isolated_check faults node e2e/faults/run.mjs --minutes 0.4
 }
 
 stage_operator() {
@@ -75,7 +88,7 @@ stage_operator() {
 stage_kubernetes() {
   scripts/build.sh tidings-broker tidings-operator
   install_node_modules
-  cluster_check kubernetes with_images kubernetes \
+  cluster_check kubernetes e2e/support/with-cluster.sh kubernetes 3 e2e/support/with-images.sh \
     "${NODE_TEST[@]}" --test-concurrency=1 e2e/kubernetes/*.test.mjs
 }
 

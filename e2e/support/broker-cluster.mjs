@@ -13,6 +13,9 @@ import { waitFor } from './wait.mjs';
 
 const REPLICAS = 3;
 
+/** @type {WeakMap<object, BrokerCluster[]>} */
+const clustersOfTest = new WeakMap();
+
 export class BrokerCluster {
   /** @type {Member[]} by node id, the stopped ones included */
   members = [];
@@ -33,11 +36,17 @@ export class BrokerCluster {
    */
   static forTest(test, flags) {
     const cluster = new BrokerCluster(flags);
+    const clusters = clustersOfTest.get(test) ?? [];
+    clustersOfTest.set(test, clusters);
+    if (clusters.push(cluster) > 1) return cluster;
+    // One hook for all of a test's clusters, since a hook that fails skips the later ones.
     test.after(async () => {
-      await cluster.remove();
-      const failed = 'passed' in test && !test.passed;
-      if (failed || cluster.crashes.length > 0) test.diagnostic(`logs: ${cluster.saveLogs()}`);
-      assert.deepEqual(cluster.crashes, []);
+      await Promise.all(clusters.map((each) => each.remove()));
+      const crashes = clusters.flatMap((each) => each.crashes);
+      if (crashes.length > 0 || ('passed' in test && !test.passed)) {
+        for (const each of clusters) test.diagnostic(`logs: ${each.saveLogs()}`);
+      }
+      assert.deepEqual(crashes, []);
     });
     return cluster;
   }

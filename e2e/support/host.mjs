@@ -52,7 +52,7 @@ export class Host {
     becomeRouter();
     // It keeps the namespaces until its input closes.
     const holder = spawn('unshare', ['--net', '--mount', 'sh', '-c', 'echo && read -r _']);
-    holder.stderr.pipe(process.stderr);
+    holder.stderr.on('data', (text) => process.stderr.write(text));
     await once(holder.stdout, 'readable');
     assert.ok(holder.stdout.read(), 'cannot make namespaces for a broker');
     const host = new Host(holder);
