@@ -16,8 +16,8 @@ absl::Status DiskRoom::Admit(const stored::Members& members, int64_t bytes) {
   for (const MemberId voter : members.voters()) {
     if (admitted_bytes_ < limits_[Raw(NodeOf(voter))]) continue;
     return absl::UnavailableError(
-        absl::StrCat("the disk of broker ", Raw(NodeOf(voter)),
-                     " is nearly full; ack or delete backlogs, or enlarge its volume"));
+        absl::StrCat("broker ", Raw(NodeOf(voter)),
+                     "'s disk is nearly full; ack or delete backlogs, or enlarge its volume"));
   }
   admitted_bytes_ += bytes;
   return absl::OkStatus();

@@ -39,6 +39,7 @@ absl::Status Membership::Load(std::optional<uint64_t> survivor_of) {
   } else if (identity_.cluster_id() == survivor_of) {
     LogWarning("going on as the sole survivor; what this volume lacks is lost",
                {{"former_cluster_id", IdText(identity_.cluster_id())}});
+    identity_.set_former_cluster_id(identity_.cluster_id());
     identity_.set_cluster_id(NewClusterId());
     identity_.set_taking_over(true);
     RETURN_IF_ERROR(parts_.volume.SaveIdentity(identity_));
@@ -234,6 +235,13 @@ bool Membership::HasCaughtUp() const {
   return true;
 }
 
+// A stray volume that is a majority by itself must not take a share of the real cluster's clients.
+bool Membership::IsOutnumbered() const {
+  std::vector<uint64_t> foreign = parts_.links.ForeignClusters();
+  std::erase(foreign, identity_.former_cluster_id());
+  return foreign.size() > parts_.view.Reachable().size();
+}
+
 void Membership::UpdateReadiness() {
   if (cluster_id_ == 0) return;
   const absl::Duration now = parts_.loop.Uptime();
@@ -241,7 +249,8 @@ void Membership::UpdateReadiness() {
     if (parts_.view.LeaderOf(GroupId{group})) in_touch_at_ = now;
   }
   caught_up_ = caught_up_ || HasCaughtUp();
-  ready_ = caught_up_ && phase_ == wire::Status::RUNNING && now - in_touch_at_ < kOutOfTouch;
+  ready_ = caught_up_ && phase_ == wire::Status::RUNNING && now - in_touch_at_ < kOutOfTouch &&
+           !IsOutnumbered();
   if (!caught_up_ || !has_past_.exchange(false)) return;
   parts_.disk.Post([this] {
     const absl::Status status = parts_.volume.DeleteSetAside();

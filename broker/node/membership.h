@@ -69,6 +69,7 @@ class Membership {
   void Adopt(const stored::Identity& identity);
 
   bool HasCaughtUp() const;
+  bool IsOutnumbered() const;
   void UpdateReadiness();
   int64_t ShareOf(int64_t room_bytes) const;
 

@@ -52,6 +52,16 @@ std::string Links::AddressOf(NodeId node) const {
   return links_.contains(node) ? links_.at(node).address : "";
 }
 
+std::vector<uint64_t> Links::ForeignClusters() const {
+  std::vector<uint64_t> clusters;
+  std::lock_guard lock(mutex_);
+  for (const auto& [node, link] : links_) {
+    if (clock_.Uptime() - link.foreign_at < kLongestSilence)
+      clusters.push_back(link.foreign_cluster);
+  }
+  return clusters;
+}
+
 void Links::Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel) {
   std::lock_guard lock(mutex_);
   Put(links_[to], EnvelopeFor(kind, group), std::move(parcel));
@@ -62,8 +72,8 @@ void Links::Call(NodeId to, wire::Kind kind, GroupId group, Parcel parcel, Reply
     std::lock_guard lock(mutex_);
     if (Link& link = links_[to]; link.up && link.cluster == self_.cluster) {
       wire::Envelope envelope = EnvelopeFor(kind, group);
-      envelope.set_call(++last_call_);
-      link.calls[last_call_] = std::move(reply);
+      envelope.set_call(link.sent + 1);
+      link.calls[envelope.call()] = std::move(reply);
       return Put(link, std::move(envelope), std::move(parcel));
     }
   }
@@ -80,7 +90,7 @@ void Links::Put(Link& link, wire::Envelope envelope, Parcel parcel) {
   }
   if (envelope.kind() == wire::STATUS) {
     envelope.set_address(self_.address);
-    envelope.set_gaps(link.gaps);
+    envelope.set_missed(link.missed);
   }
   if (link.address.empty()) return;
   envelope.set_body(std::move(parcel.body));
@@ -150,7 +160,8 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
   const bool same_cluster = envelope.cluster() == self_.cluster && self_.cluster != 0;
   if (envelope.kind() == wire::RAFT) return same_cluster;
   if (!same_cluster && envelope.cluster() != 0 && self_.cluster != 0) {
-    if (is_status && std::exchange(foreign_boots_[node], envelope.boot()) != envelope.boot()) {
+    link.foreign_at = clock_.Uptime();
+    if (std::exchange(link.foreign_cluster, envelope.cluster()) != envelope.cluster()) {
       LogError(
           "ignoring a broker of another cluster; empty its volume or this one, or mend --peers",
           {{"node_id", Raw(node)},
@@ -159,44 +170,53 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
     return false;
   }
 
-  if (envelope.boot() != link.boot) {
-    const auto known =
-        std::ranges::find(link.other_boots, envelope.boot(), &std::pair<uint64_t, uint64_t>::first);
-    const bool is_new = known == link.other_boots.end();
-    if (!is_status || (!is_new && envelope.sequence() <= known->second)) return false;
-    if (!is_new) link.other_boots.erase(known);
-    if (link.up) Reset(node, link, LinkEvent::kClosed, later);
-    link.other_boots.emplace_back(std::exchange(link.boot, envelope.boot()), link.received);
-    if (link.other_boots.size() > kBootsRemembered) link.other_boots.pop_front();
-    link.received = envelope.sequence() - 1;
+  if (envelope.boot() != link.boot && !(is_status && SwitchBoot(envelope, link, later))) {
+    return false;
   }
   if (envelope.sequence() <= link.received) return false;
-  bool lost = std::exchange(link.received, envelope.sequence()) + 1 != envelope.sequence();
-  // It was meant for an earlier run of this broker, or for none.
+  const bool skips = std::exchange(link.received, envelope.sequence()) + 1 != envelope.sequence();
+  // Otherwise it was meant for an earlier run of this broker, or for none.
   const bool hears_us = envelope.heard_boot() == self_.boot;
   const bool refused = !is_status && !(same_cluster && hears_us);
-  if (lost || refused) ++link.gaps;
+  if (skips || refused) link.missed = envelope.sequence() - (refused ? 0 : 1);
+  if ((skips || refused) && link.up) Reset(node, link, LinkEvent::kGap, later);
   link.heard_at = clock_.Uptime();
-  if (is_status) {
-    link.address = envelope.address();
-    link.cluster = envelope.cluster();
-    lost |= std::exchange(link.its_gaps, envelope.gaps()) != envelope.gaps();
-    if (hears_us != link.up) {
-      Reset(node, link, hears_us ? LinkEvent::kUp : LinkEvent::kSilent, later);
-      lost = false;
-    }
+  if (!is_status) return !refused;
+
+  link.address = envelope.address();
+  link.cluster = envelope.cluster();
+  const bool it_has_missed = std::exchange(link.it_missed, envelope.missed()) != envelope.missed();
+  if (hears_us != link.up) {
+    Reset(node, link, hears_us ? LinkEvent::kUp : LinkEvent::kSilent, later);
+  } else if (link.up && it_has_missed) {
+    Reset(node, link, LinkEvent::kGap, later, link.it_missed);
   }
-  if ((lost || refused) && link.up) Reset(node, link, LinkEvent::kGap, later);
-  return is_status ? link.up : !refused;
+  return link.up;
 }
 
-void Links::Reset(NodeId node, Link& link, LinkEvent event, Later& later) {
+bool Links::SwitchBoot(const wire::Envelope& envelope, Link& link, Later& later) {
+  const auto known =
+      std::ranges::find(link.other_boots, envelope.boot(), &std::pair<uint64_t, uint64_t>::first);
+  if (known != link.other_boots.end()) {
+    if (envelope.sequence() <= known->second) return false;
+    link.other_boots.erase(known);
+  }
+  if (link.up) Reset(NodeOf(envelope.member()), link, LinkEvent::kClosed, later);
+  link.other_boots.emplace_back(std::exchange(link.boot, envelope.boot()), link.received);
+  if (link.other_boots.size() > kBootsRemembered) link.other_boots.pop_front();
+  link.missed = link.received = envelope.sequence() - 1;
+  return true;
+}
+
+void Links::Reset(NodeId node, Link& link, LinkEvent event, Later& later, uint64_t through) {
   link.up = event == LinkEvent::kUp || event == LinkEvent::kGap;
-  // So that the other end, whose calls may have been dropped here, resets too.
-  if (!link.up) ++link.gaps;
-  later.emplace_back([this, node, event, calls = std::exchange(link.calls, {})]() mutable {
+  std::vector<Reply<Parcel>> calls;
+  while (!link.calls.empty() && link.calls.begin()->first <= through) {
+    calls.push_back(std::move(link.calls.extract(link.calls.begin()).mapped()));
+  }
+  later.emplace_back([this, node, event, calls = std::move(calls)]() mutable {
     for (const Listener& listener : listeners_) listener(node, event);
-    for (auto& [id, reply] : calls) {
+    for (Reply<Parcel>& reply : calls) {
       reply(absl::UnavailableError(absl::StrCat("lost touch with broker ", Raw(node),
                                                 ", so the outcome is unknown; try again")));
     }

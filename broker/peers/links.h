@@ -52,6 +52,8 @@ class Links final : public NetworkListener {
   // The brokers that have an address.
   std::vector<NodeId> Nodes() const;
   std::string AddressOf(NodeId node) const;
+  // The cluster of each broker that is heard, and ignored because it has another.
+  std::vector<uint64_t> ForeignClusters() const;
   NodeId self() const { return node_; }
 
   void Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel);
@@ -77,8 +79,13 @@ class Links final : public NetworkListener {
     uint64_t received = 0;
     std::optional<absl::Duration> heard_at;  // Absent once it is silent.
     bool up = false;
-    uint64_t gaps = 0;
-    uint64_t its_gaps = 0;
+    // The last sequence that we have missed, and that it has.
+    uint64_t missed = 0;
+    uint64_t it_missed = 0;
+
+    // Of a broker of another cluster at this node.
+    uint64_t foreign_cluster = 0;
+    absl::Duration foreign_at = -absl::InfiniteDuration();
   };
   // What is left to do once the mutex is free.
   using Later = std::vector<Task>;
@@ -86,7 +93,9 @@ class Links final : public NetworkListener {
   // The caller of these holds the mutex.
   void Put(Link& link, wire::Envelope envelope, Parcel parcel);
   bool Admit(const wire::Envelope& envelope, Link& link, Later& later);
-  void Reset(NodeId node, Link& link, LinkEvent event, Later& later);
+  bool SwitchBoot(const wire::Envelope& envelope, Link& link, Later& later);
+  // Fails the calls up to the sequence `through`.
+  void Reset(NodeId node, Link& link, LinkEvent event, Later& later, uint64_t through = UINT64_MAX);
 
   Reply<Parcel> ReplyTo(const wire::Envelope& call);
 
@@ -99,8 +108,6 @@ class Links final : public NetworkListener {
   mutable std::mutex mutex_;  // Guards all below.
   Self self_;
   std::map<NodeId, Link> links_;
-  uint64_t last_call_ = 0;
-  std::map<NodeId, uint64_t> foreign_boots_;
 };
 
 }  // namespace tidings

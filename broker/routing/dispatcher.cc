@@ -194,7 +194,8 @@ void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
   const absl::Duration now = loop_.Uptime();
   Source& source = partitions_[partition];
   source.available = source.has_news ? 1 : 0;
-  source.failure = GaveUp(status);
+  // Whether the subscription is gone is for the catalog to say.
+  source.failure = GaveUp(absl::IsNotFound(status) ? NoLeader() : status);
   if (!source.unreachable_since) source.unreachable_since = now;
   if (std::ranges::all_of(partitions_, [&](const Source& any) {
         return now - any.unreachable_since.value_or(now) >= kLeaderWait;

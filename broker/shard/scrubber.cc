@@ -1,6 +1,7 @@
 #include "broker/shard/scrubber.h"
 
 #include "broker/runtime/join.h"
+#include "common/log.h"
 
 namespace tidings {
 namespace {
@@ -25,6 +26,7 @@ void Scrubber::StartAfter(absl::Duration delay) {
 void Scrubber::Step() {
   const auto segment = index_.live_bytes().lower_bound(next_.segment);
   if (segment == index_.live_bytes().end() || segment->first > last_segment_) {
+    LogInfo("scrubbed the volume", {{"left_damage", left_damage_ ? "true" : "false"}});
     return StartAfter(left_damage_ ? kBetweenPassesWithDamage : kBetweenPasses);
   }
   next_ = std::max(next_, {segment->first, 0});

@@ -7,5 +7,6 @@ tidings_test(broker_simulation_test
   SOURCES disk_fault_test.cc lease_test.cc power_loss_test.cc retention_test.cc
   DEPS broker_simulation)
 tidings_test(broker_cluster_simulation_test
-  SOURCES cluster_fault_test.cc
+  SOURCES any_broker_test.cc cluster_fault_test.cc outage_test.cc planted_bug_test.cc
+          volume_loss_test.cc
   DEPS broker_simulation)

@@ -87,7 +87,7 @@ void Nemesis::Partition(int node) {
 
 // By more than messages are kept. Only a majority of right clocks can outvote it.
 void Nemesis::JumpClock(int node) {
-  if (size_ < 3 || wrong_clock_.value_or(node) != node) return;
+  if (size_ < 3 || !size_is_stored_ || wrong_clock_.value_or(node) != node) return;
   if (!cluster_.IsSettled() || cluster_.RunningNodes().size() < 3) return;
   Note("jump the clock of", node);
   needs_three_ = true;
@@ -97,7 +97,7 @@ void Nemesis::JumpClock(int node) {
 
 // Each publish request on one broker at most, but any number of brokers.
 void Nemesis::FlipBits(int node) {
-  if (size_ < 3 || has_spoilt_ || history_.confirmed().empty()) return;
+  if (size_ < 3 || !size_is_stored_ || has_spoilt_ || history_.confirmed().empty()) return;
   if (!cluster_.IsSettled()) return;
   const std::vector<std::string> confirmed = history_.confirmed();
   cluster_.RunFor(absl::Milliseconds(200));

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "broker/catalog/catalog.pb.h"
 #include "broker/cluster/placement.h"
+#include "broker/partition/offset_set.h"
 #include "common/status_macros.h"
 
 namespace tidings {
@@ -14,13 +15,23 @@ namespace {
 // A record that cannot be read has no value. Another replica has it, or the clients would tell.
 using Rows = std::map<std::string, std::optional<std::string>>;
 
+// One set of acks can have several encodings.
+std::string AcksIn(absl::string_view chunk) {
+  OffsetSet acks;
+  CHECK(acks.RestoreChunk(1, chunk).ok());
+  std::string text;
+  for (Offset at = 0; (at = acks.NextPresent(at + 1)) != OffsetSet::kNone;)
+    absl::StrAppend(&text, at, " ");
+  return text;
+}
+
 absl::StatusOr<Rows> RowsOf(Volume& volume, const RaftGroup& group) {
   Rows rows;
   RETURN_IF_ERROR(volume.database().ForEach(group.machine().RowPrefix(), [&](auto key, auto value) {
     // The group's own row has counters that each replica may round up for itself.
     const bool is_own =
         KeyNumbers(key) == 1 && (group.id() != GroupId::kCatalog || KeyNumber(key, 0) == 0);
-    if (!is_own) rows[std::string(key)] = std::string(value);
+    if (!is_own) rows[std::string(key)] = KeyNumbers(key) == 4 ? AcksIn(value) : std::string(value);
     return absl::OkStatus();
   }));
   SegmentReader reader(volume.segments());

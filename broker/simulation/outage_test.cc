@@ -1,0 +1,168 @@
+#include "broker/simulation/cluster_fixture.h"
+
+namespace tidings {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+constexpr absl::StatusCode kUnavailable = absl::StatusCode::kUnavailable;
+
+using Outage = ClusterFixture;
+
+TEST_F(Outage, AnIdleClusterWritesNothing) {
+  cluster_.RunFor(absl::Seconds(3));
+  int changes = 0;
+  cluster_.disk_observer = [&](int, auto, const auto&) {
+    ++changes;
+    return SimulatedDisk::Outcome::kDone;
+  };
+  cluster_.RunFor(absl::Minutes(2));
+  EXPECT_EQ(changes, 0);
+}
+
+TEST_F(Outage, ACallWaitsOutAnElection) {
+  const int leader = Leader();
+  cluster_.Stop(leader, Death::kKill);
+  cluster_.RunFor(absl::Milliseconds(5));
+
+  ASSERT_OK(At((leader + 1) % 3).Publish("orders", {"order"}));
+  EXPECT_THAT(PullData((leader + 2) % 3), ElementsAre("order"));
+}
+
+TEST_F(Outage, ADeposedLeaderNeitherConfirmsNorDeliversNorReports) {
+  ASSERT_OK(At(0).Publish("orders", {"early"}));
+  const int leader = Leader();
+  Isolate(leader);
+
+  EXPECT_EQ(At(leader).Publish("orders", {"doomed"}).code(), kUnavailable);
+  EXPECT_EQ(At(leader).PullAll("billing").status().code(), kUnavailable);
+  EXPECT_EQ(At(leader).GetSubscription("billing").code(), kUnavailable);
+  EXPECT_FALSE(At(leader).Backlog("billing").has_value());
+  EXPECT_FALSE(cluster_.broker(leader)->node().is_ready());
+
+  cluster_.network().Heal();
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({}));
+  EXPECT_THAT(PullData(leader), ElementsAre("early"));
+}
+
+TEST_F(Outage, APublishThatTheNextLeaderDropsIsMadeAgainOnce) {
+  const int leader = Leader();
+  Isolate(leader);
+  std::optional<absl::Status> outcome;
+  At(leader).Publish("orders", {"order"},
+                     [&](const auto& response) { outcome = response.status(); });
+  ASSERT_TRUE(Eventually([&] { return cluster_.LeaderOf(kShard).value_or(leader) != leader; }));
+  cluster_.network().Heal();
+
+  ASSERT_TRUE(Eventually([&] { return outcome.has_value(); }));
+  ASSERT_OK(*outcome);
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({}));
+  EXPECT_THAT(PullData(leader), ElementsAre("order"));
+}
+
+TEST_F(Outage, ABrokerThatComesBackDeposesNobody) {
+  const uint64_t term = Describe(0).groups(1).term();
+  const int follower = (Leader() + 1) % 3;
+  Isolate(follower);
+  cluster_.RunFor(absl::Seconds(20));
+  cluster_.network().Heal();
+
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({}));
+  EXPECT_EQ(Describe(0).groups(1).term(), term);
+}
+
+TEST_F(Outage, ABrokerThatStaysAwayFillsNoDiskAndIsRefilled) {
+  cluster_.Stop(2, Death::kPowerLoss);
+  ASSERT_TRUE(Eventually(
+      [&] { return Describe(0).groups(1).has_leader() && !Describe(0).brokers(2).reachable(); }));
+  for (int i = 0; i < 100; ++i) {
+    ASSERT_OK(At(0).Publish("orders", {std::string(3000, 'x')}));
+    ASSERT_OK(At(1).Ack("billing", At(0).PullAll("billing").value()));
+  }
+  ASSERT_OK(At(0).Publish("orders", {"kept"}));
+  cluster_.RunFor(absl::Seconds(3));
+
+  size_t bytes = 0;
+  ForEachSegment(cluster_.broker(0)->disk().image(),
+                 [&](auto& segment) { bytes += segment.size(); });
+  EXPECT_LE(bytes, 3 * SimulatedBroker::kSegmentBytes);
+  EXPECT_TRUE(Describe(0).groups(1).under_replicated());
+
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({2}));
+  EXPECT_TRUE(Passes(CheckReplicasAgree(cluster_)));
+}
+
+TEST_F(Outage, ReplicasAreMadeElsewhereAfterTenMinutes) {
+  ASSERT_OK(At(0).Publish("orders", {"order"}));
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({3}));
+  cluster_.Stop(1, Death::kPowerLoss);
+
+  cluster_.RunFor(absl::Minutes(9));
+  EXPECT_TRUE(Describe(0).groups(1).under_replicated());
+  cluster_.RunFor(absl::Seconds(70));
+  EXPECT_FALSE(Describe(0).groups(1).under_replicated());
+
+  cluster_.Stop(0, Death::kKill);
+  EXPECT_THAT(PullData(3), ElementsAre("order"));
+}
+
+TEST_F(Outage, AStoppingBrokerServesOnWhileAQuorumNeedsIt) {
+  cluster_.Stop(0, Death::kKill);
+  cluster_.Depart(2, absl::Minutes(2));
+  cluster_.RunFor(absl::Seconds(30));
+  ASSERT_NE(cluster_.broker(2), nullptr);
+  ASSERT_OK(At(1).Publish("orders", {"order"}));
+
+  ASSERT_OK(cluster_.Start(0));
+  ASSERT_TRUE(Eventually([&] { return cluster_.broker(2) == nullptr; }));
+  cluster_.RunFor(absl::Seconds(1));
+  EXPECT_THAT(PullData(0), ElementsAre("order"));
+}
+
+TEST_F(Outage, OfTwoThatAreToldToStopOneStays) {
+  cluster_.Depart(1, absl::Minutes(2));
+  cluster_.Depart(2, absl::Minutes(2));
+  cluster_.RunFor(absl::Seconds(10));
+  EXPECT_THAT(cluster_.RunningNodes(), ElementsAre(0, 1));
+
+  cluster_.Depart(0, absl::Minutes(2));
+  cluster_.RunFor(absl::Seconds(4));
+  EXPECT_THAT(cluster_.RunningNodes(), IsEmpty());
+}
+
+TEST_F(Outage, OneWrongClockExpiresNothing) {
+  for (const int days : {40, -40}) {
+    const int leader = Leader();
+    cluster_.SetClockError(leader, absl::Hours(24 * days));
+    ASSERT_OK(At(leader).Publish("orders", {absl::StrCat(days)}));
+    cluster_.RunFor(absl::Seconds(10));
+
+    // Straight after a start, it has no other clock to go by.
+    cluster_.Stop(leader, Death::kKill);
+    ASSERT_OK(cluster_.Start(leader));
+    ASSERT_OK(At(leader).Publish("orders", {absl::StrCat(days, " again")}));
+    cluster_.RunFor(absl::Seconds(10));
+    cluster_.SetClockError(leader, absl::ZeroDuration());
+  }
+  EXPECT_THAT(PullData(0), ElementsAre("-40", "-40 again", "40", "40 again"));
+}
+
+TEST_F(Outage, AFullFollowerStopsPublishesOnlyWhileItIsThere) {
+  ASSERT_OK(At(0).Publish("orders", {"early"}));
+  const int leader = Leader();
+  const int follower = (leader + 1) % 3;
+  cluster_.broker(follower)->disk().SetFreeBytes(1 << 20);
+  cluster_.RunFor(absl::Seconds(1));
+
+  EXPECT_TRUE(Fails(At(leader).Publish("orders", {"refused"}),
+                    absl::StrCat("broker ", follower, "'s disk is nearly full"), kUnavailable));
+  ASSERT_OK(At(follower).Ack("billing", At(follower).PullAll("billing").value()));
+
+  cluster_.Stop(follower, Death::kKill);
+  cluster_.RunFor(absl::Seconds(1));
+  ASSERT_OK(At(leader).Publish("orders", {"late"}));
+  EXPECT_THAT(PullData(leader), ElementsAre("late"));
+}
+
+}  // namespace
+}  // namespace tidings

@@ -1,0 +1,152 @@
+// Each of the cluster run's checks has to catch a bug that is planted in the disks or the packets.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "absl/strings/match.h"
+#include "broker/partition/entry.h"
+#include "broker/simulation/cluster_run.h"
+#include "common/log.h"
+#include "gmock/gmock.h"
+
+namespace tidings {
+namespace {
+
+using Plant = std::function<void(SimulatedCluster&)>;
+using Tamper = std::function<void(int from, int to, wire::Envelope&, std::vector<Payload>&)>;
+
+testing::AssertionResult IsCaught(const Plant& plant, const std::string& complaint) {
+  EXPECT_TRUE(SetLogLevel("error").ok());
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    // In a process of its own, since one of the broker's CHECKs may catch the bug first.
+    const pid_t child = fork();
+    if (child == 0)
+      _exit(absl::StrContains(RunCluster(seed, plant).verdict.message(), complaint) ? 0 : 1);
+    if (int status = -1; waitpid(child, &status, 0) == child && status == 0) {
+      return testing::AssertionSuccess();
+    }
+  }
+  return testing::AssertionFailure() << "no run said " << complaint;
+}
+
+Plant InPackets(const Tamper& tamper) {
+  return [tamper](SimulatedCluster& cluster) {
+    cluster.network().tap = [tamper](int from, int to, Packet& packet) {
+      wire::Envelope envelope;
+      ASSERT_TRUE(envelope.ParseFromString(packet.header));
+      tamper(from, to, envelope, packet.payloads);
+      packet.header = envelope.SerializeAsString();
+    };
+  };
+}
+
+void VoidIfAck(Payload& entry) {
+  stored::ShardEntry header = DecodeEntry(*entry);
+  if (!header.has_ack()) return;
+  header.mutable_ack()->set_epoch(99);
+  entry = EncodeEntry(header);
+}
+
+TEST(PlantedBug, ConfirmingBeforeTheSync) {
+  // Only the syncs of messages are left out, so that the volumes still open.
+  const Plant skip_syncs = [](SimulatedCluster& cluster) {
+    cluster.disk_observer = [&cluster](int node, auto operation, const std::string& path) {
+      const bool is_log_sync =
+          operation == SimulatedDisk::Operation::kSync && absl::EndsWith(path, ".segment");
+      if (!is_log_sync || cluster.broker(node) == nullptr) return SimulatedDisk::Outcome::kDone;
+      const DiskImage::File& file = *cluster.broker(node)->disk().image().Find(path);
+      const bool has_message = file.bytes.find("message-", file.synced) != std::string::npos;
+      return has_message && file.written + 2000 < file.bytes.size()
+                 ? SimulatedDisk::Outcome::kSilentlySkipped
+                 : SimulatedDisk::Outcome::kDone;
+    };
+  };
+  EXPECT_TRUE(IsCaught(skip_syncs, "lost message"));
+}
+
+TEST(PlantedBug, AlteringAMessage) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto& payloads) {
+                         if (envelope.kind() != wire::REPLY || payloads.empty()) return;
+                         std::string altered = *payloads[0];
+                         if (const size_t at = altered.find("message-"); at != std::string::npos) {
+                           altered[at] = 'M';
+                         }
+                         payloads[0] = std::make_shared<const std::string>(altered);
+                       }),
+                       "altered"));
+}
+
+TEST(PlantedBug, ConfirmingAnAckThatDoesNothing) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto& payloads) {
+                         if (envelope.kind() == wire::PROPOSE) VoidIfAck(payloads[0]);
+                       }),
+                       "forgot the ack"));
+}
+
+TEST(PlantedBug, RepeatingAPublishThatWasStored) {
+  const auto publishes = std::make_shared<std::set<std::tuple<int, uint64_t, uint64_t>>>();
+  EXPECT_TRUE(
+      IsCaught(InPackets([=](int from, int to, auto& envelope, auto&) {
+                 if (envelope.kind() == wire::PUBLISH && envelope.call() % 2 == 0) {
+                   publishes->insert({from, envelope.boot(), envelope.call()});
+                 } else if (envelope.kind() == wire::REPLY &&
+                            publishes->erase({to, envelope.heard_boot(), envelope.call()})) {
+                   envelope.set_code(Declined("").raw_code());
+                 }
+               }),
+               "two ids"));
+}
+
+TEST(PlantedBug, AFollowerThatAppliesSomethingElse) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int to, auto& envelope, auto& payloads) {
+                         if (envelope.kind() != wire::RAFT || envelope.group() == 0 || to != 1)
+                           return;
+                         for (Payload& entry : payloads) {
+                           if (!absl::StrContains(*entry, "message-")) continue;
+                           entry = Restamped(*entry, DecodeEntry(*entry).publish().micros() + 1);
+                         }
+                       }),
+                       "disagrees"));
+}
+
+TEST(PlantedBug, ReportingAWrongBacklog) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto&) {
+                         if (envelope.kind() != wire::BACKLOG_REPORT) return;
+                         auto report = Parcel{envelope.body()}.As<wire::BacklogReport>();
+                         for (auto& row : *report.mutable_rows())
+                           row.set_messages(row.messages() * 2);
+                         envelope.set_body(report.SerializeAsString());
+                       }),
+                       "but reports"));
+}
+
+TEST(PlantedBug, LeasingMessagesAndNotDeliveringThem) {
+  const Plant plant = [](SimulatedCluster& cluster) {
+    cluster.network().tap = [](int, int, Packet& packet) {
+      wire::Envelope envelope;
+      ASSERT_TRUE(envelope.ParseFromString(packet.header));
+      if (envelope.kind() == wire::FETCH) {
+        auto fetch = Parcel{envelope.body()}.As<wire::Fetch>();
+        fetch.set_lease_micros(600'000'000);
+        envelope.set_body(fetch.SerializeAsString());
+      } else if (envelope.kind() == wire::REPLY && !packet.payloads.empty() &&
+                 envelope.call() % 5 == 0) {
+        envelope.set_code(Declined("").raw_code());
+      }
+      packet.header = envelope.SerializeAsString();
+    };
+  };
+  EXPECT_TRUE(IsCaught(plant, "streams have stalled"));
+}
+
+TEST(PlantedBug, AReplicaThatNeverCatchesUp) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int to, auto& envelope, auto&) {
+                         if (envelope.kind() == wire::RAFT && to == 2) envelope.set_cluster(0);
+                       }),
+                       "does not settle"));
+}
+
+}  // namespace
+}  // namespace tidings
