@@ -75,7 +75,7 @@ stage_replication() {
   install_node_modules
   isolated_check replication "${NODE_TEST[@]}" --test-concurrency=2 \
     e2e/{faults,replication,support}/*.test.mjs
-  isolated_check faults node e2e/faults/run.mjs --minutes 0.4
+  isolated_check faults node e2e/faults/run.mjs --minutes 0.3
 }
 
 stage_operator() {

@@ -1,5 +1,6 @@
 // The faults of a run. Each does its harm, lets the clients meet it, and takes it away again.
 
+import assert from 'node:assert/strict';
 import { readdirSync, rmSync, truncateSync } from 'node:fs';
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -142,9 +143,9 @@ function damage(folder, harm) {
     await cluster.settled();
     const [victim] = victims(scene, 1);
     await victim.stop(random.pick(['SIGKILL', 'SIGTERM']));
-    // RocksDB never reads its LOG and OPTIONS files.
+    // RocksDB does not depend on these files.
     const files = filesIn(`${victim.volume}/${folder}`).filter(
-      ({ path }) => !/\/(LOG|OPTIONS)[^/]*$/.test(path),
+      ({ path }) => !/\/(LOG|OPTIONS|IDENTITY)[^/]*$/.test(path),
     );
     const { path } = random.pick(files);
     say(relative(victim.volume, path));
@@ -190,24 +191,19 @@ async function resize({ cluster, say }) {
 }
 
 /**
- * Waits until a broker has mended all the damage that it found, and has found no more for a second.
+ * Waits until a broker has scrubbed its volume since its last start, and has no damage left.
  *
  * @param {Scene['cluster']} cluster
  * @param {Member} member
  */
 export async function repaired(cluster, member) {
   await cluster.settled();
-  let before = '';
-  const check = async () => {
-    const found = await member.metric('tidings_records_damaged_total');
-    const mended = await member.metric('tidings_records_repaired_total');
-    const now = `process ${member.broker.pid} found ${found} damaged records and mended ${mended}`;
-    const unchanged = now === before;
-    before = now;
-    if (!unchanged || found !== mended) throw new Error(now);
-    return !readdirSync(member.volume).some((name) => name.startsWith('damaged-'));
-  };
-  await waitFor(`broker ${member.nodeId} to be repaired`, check, { intervalMs: 1000 });
+  await waitFor(`broker ${member.nodeId} to be repaired`, () => {
+    const scrub = member.broker.logLines.findLast((line) => line.includes('scrubbed the volume'));
+    assert.equal(JSON.parse(scrub ?? '{}').left_damage, 'false', scrub ?? 'no scrub has ended');
+    assert.ok(!readdirSync(member.volume).some((name) => name.startsWith('damaged-')));
+    return true;
+  });
   await cluster.settled();
 }
 

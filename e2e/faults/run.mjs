@@ -68,6 +68,21 @@ function reportTotals({ creates, publishes, pulls, acks, readBacks }) {
   report(`read back: ${messages} messages in ${readBacks.length} readings`);
 }
 
+/**
+ * Shows that the disk faults hit something that mattered.
+ *
+ * @param {BrokerCluster} cluster
+ */
+function reportRepairs({ members }) {
+  const lines = members.flatMap(({ log }) => log);
+  /** @param {RegExp} pattern */
+  const count = (pattern) => lines.filter((line) => pattern.test(line)).length;
+  report(
+    `repairs: ${count(/replac(ed|ing) a damaged/)} records, ` +
+      `${count(/damaged data aside/)} volumes, ${count(/refilling a replica/)} refills of a replica`,
+  );
+}
+
 /** @param {import('./checker.mjs').Violation[]} violations */
 function reportViolations(violations) {
   for (const rule of new Set(violations.map((each) => each.rule))) {
@@ -102,6 +117,7 @@ const violations = await Promise.race([run(), interruption]).catch((error) => [
 await trial.workload.stop();
 await cluster.remove();
 reportTotals(trial.history);
+reportRepairs(cluster);
 reportViolations(violations);
 if (violations.length > 0) {
   const folder = cluster.saveLogs();
