@@ -28,6 +28,7 @@ class AckIdReader {
   absl::Status Read(absl::string_view field, const AckIds& ids, int index, DeliveryRefs& into);
   absl::StatusOr<DeliveryRefs> ReadAll(absl::string_view field, const AckIds& ids);
 
+  // It may be a later one of the same name, which this broker has yet to hear of.
   bool has_seen_later_subscription() const { return has_seen_later_subscription_; }
 
  private:

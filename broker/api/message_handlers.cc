@@ -85,34 +85,31 @@ absl::Status Pull(Node& node, const pubsub::PullRequest& request, Call& call) {
   return absl::OkStatus();
 }
 
-absl::Status Acknowledge(Node& node, const pubsub::AcknowledgeRequest& request, Call& call) {
-  RETURN_IF_ERROR(CheckAcknowledge(request));
+// Calls use(subscription, deliveries, done) with the request's ack ids.
+absl::Status OnAckIds(Node& node, const auto& request, Call& call, auto use) {
   ASSIGN_OR_RETURN(const ResourcePtr subscription,
                    node.directory().Find(kSubscription, request.subscription()));
   AckIdReader reader(node.cluster_id(), *subscription);
   ASSIGN_OR_RETURN(DeliveryRefs deliveries, reader.ReadAll("ack_ids", request.ack_ids()));
   Join join(FinishEmpty(call));
-  // They may be for a later subscription of this name, which this broker has yet to hear of.
-  if (reader.has_seen_later_subscription()) {
-    node.catalog_calls().ExplainMissing(subscription, [done = join.Add()](auto why) mutable {
-      done(absl::IsNotFound(why) ? absl::OkStatus() : why);
-    });
-  }
-  node.deliveries().Ack(*subscription, std::move(deliveries), join.Add());
+  if (reader.has_seen_later_subscription())
+    node.catalog_calls().CheckNotRemade(subscription, join.Add());
+  use(*subscription, std::move(deliveries), join.Add());
   return absl::OkStatus();
+}
+
+absl::Status Acknowledge(Node& node, const pubsub::AcknowledgeRequest& request, Call& call) {
+  RETURN_IF_ERROR(CheckAcknowledge(request));
+  return OnAckIds(node, request, call, std::bind_front(&DeliveryRouter::Ack, &node.deliveries()));
 }
 
 absl::Status ModifyAckDeadline(Node& node, const pubsub::ModifyAckDeadlineRequest& request,
                                Call& call) {
   RETURN_IF_ERROR(CheckModifyAckDeadline(request));
-  ASSIGN_OR_RETURN(const ResourcePtr subscription,
-                   node.directory().Find(kSubscription, request.subscription()));
-  ASSIGN_OR_RETURN(
-      DeliveryRefs deliveries,
-      AckIdReader(node.cluster_id(), *subscription).ReadAll("ack_ids", request.ack_ids()));
-  node.deliveries().ModifyLeases(*subscription, std::move(deliveries),
-                                 absl::Seconds(request.ack_deadline_seconds()), FinishEmpty(call));
-  return absl::OkStatus();
+  return OnAckIds(node, request, call, [&](const auto& subscription, auto deliveries, Done done) {
+    node.deliveries().ModifyLeases(subscription, std::move(deliveries),
+                                   absl::Seconds(request.ack_deadline_seconds()), std::move(done));
+  });
 }
 
 }  // namespace

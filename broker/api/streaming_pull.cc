@@ -141,6 +141,8 @@ class StreamingPull final : public StreamHandler,
       RETURN_IF_ERROR(reader.Read("modify_deadline_ack_ids", request.modify_deadline_ack_ids(), i,
                                   by_seconds[request.modify_deadline_seconds(i)]));
     }
+    if (reader.has_seen_later_subscription())
+      node_.catalog_calls().CheckNotRemade(subscription_, join.Add());
     node_.deliveries().Ack(*subscription_, std::move(acks), join.Add());
     for (auto& [seconds, deliveries] : by_seconds) {
       node_.deliveries().ModifyLeases(*subscription_, std::move(deliveries), absl::Seconds(seconds),

@@ -12,8 +12,8 @@ DiskRoom::DiskRoom() {
 
 void DiskRoom::Forget(NodeId node) { limits_[Raw(node)] = std::numeric_limits<int64_t>::max(); }
 
-absl::Status DiskRoom::Admit(const stored::Members& members, int64_t bytes) {
-  for (const MemberId voter : members.voters()) {
+absl::Status DiskRoom::Admit(absl::Span<const MemberId> voters, int64_t bytes) {
+  for (const MemberId voter : voters) {
     if (admitted_bytes_ < limits_[Raw(NodeOf(voter))]) continue;
     return absl::UnavailableError(
         absl::StrCat("broker ", Raw(NodeOf(voter)),

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "broker/storage/ids.h"
-#include "broker/storage/storage.pb.h"
 
 namespace tidings {
 
@@ -23,7 +23,7 @@ class DiskRoom {
   void Forget(NodeId node);
 
   // UNAVAILABLE, or else the caller owes a Release.
-  absl::Status Admit(const stored::Members& members, int64_t bytes);
+  absl::Status Admit(absl::Span<const MemberId> voters, int64_t bytes);
   void Release(int64_t bytes) { answered_bytes_ += bytes; }
 
  private:

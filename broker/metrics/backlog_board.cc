@@ -9,7 +9,8 @@ namespace {
 
 // A watcher that has had nothing for one beat gets an empty update at the next.
 constexpr absl::Duration kBeat = absl::Milliseconds(100);
-constexpr absl::Duration kFiguresLife = absl::Seconds(1);
+// Less than it takes to replace a silent leader.
+constexpr absl::Duration kFiguresLife = absl::Milliseconds(700);
 constexpr absl::Duration kBetweenResends = absl::Milliseconds(200);
 // Longer than an election. After that, a watcher does better with another broker.
 constexpr absl::Duration kOutOfTouch = absl::Seconds(3);

@@ -35,6 +35,8 @@ Node::Node(Volume& volume, const Executors& executors, const Options& options)
              {volume.identity().member_id(), 0, options.seed | 1, options.address}),
       view_(volume.identity().member_id(), volume.identity().shards()),
       clock_(first_loop_),
+      // A member that catches up from them writes all of that, whatever room it has.
+      tails_(std::min(options.tail_bytes, volume.segments().reserve_bytes / 2), view_.shards() + 1),
       membership_({first_loop_, executors.checkpoint, volume, links_, view_, clock_, room_,
                    options.zone, options.peers, options.seed, std::bind_front(&Node::Found, this),
                    options.on_disk_failure}),
@@ -59,9 +61,7 @@ Node::Node(Volume& volume, const Executors& executors, const Options& options)
   ServePeers();
 }
 
-RaftGroup::Parts Node::GroupParts() {
-  return {log_, checkpointer_, links_, view_, options_.tail_bytes / view_.shards()};
-}
+RaftGroup::Parts Node::GroupParts() { return {log_, checkpointer_, links_, view_, tails_}; }
 
 void Node::AddShard(GroupId id) {
   shards_.Add(std::make_unique<Shard>(
@@ -109,6 +109,11 @@ void Node::ServePeers() {
     OnGroup(from.group, [this, from] { shards_.at(from.group).backlogs().StartAfresh(); });
   });
   links_.Listen([this](NodeId node, LinkEvent event) {
+    if (event == LinkEvent::kUp || event == LinkEvent::kGap) {
+      for (const auto& shard : shards_.all()) {
+        shard->loop().Post([&feeds = shard->feeds(), node] { feeds.Restate(node); });
+      }
+    }
     if (event != LinkEvent::kClosed) return;
     for (RaftGroup* group : groups_) group->executor().Post([=] { group->OnPeerClosed(node); });
   });
@@ -167,6 +172,7 @@ void Node::TakeOver() {
       group->TakeOver([done = join.Add()]() mutable { done(absl::OkStatus()); });
     }
   }
+  for (const auto& shard : shards_.all()) shard->TakeOver();
   stored::Roster roster;
   *roster.add_members() = membership_.AsMember();
   Place(roster, view_.shards());

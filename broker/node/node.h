@@ -44,7 +44,7 @@ class Node {
 
     size_t resource_limit = CatalogSettings().resource_limit;
     size_t cache_bytes = 64 << 20;
-    size_t tail_bytes = 160 << 20;
+    size_t tail_bytes = 128 << 20;
     uint64_t seed = 0;  // Differs at each start.
     DiskFailureHandler on_disk_failure{};
   };
@@ -108,6 +108,7 @@ class Node {
   Links links_;
   ClusterView view_;
   ClusterClock clock_;
+  TailBudget tails_;
   DiskRoom room_;
   Membership membership_;
 

@@ -40,6 +40,7 @@ absl::Status Archive::Save(Changes changes, Batch& batch) {
   for (auto& [topic, partition] : changes.partitions) {
     Saved& saved = saved_[topic];
     SavePartition({shard_, topic}, saved.partition, partition, batch);
+    if (changes.takes_over) RETURN_IF_ERROR(RemoveFrom(topic, partition.state.end(), batch));
     OffsetSet unneeded = partition.Unneeded();
     if (const auto added = changes.records->find(topic); added != changes.records->end()) {
       RETURN_IF_ERROR(IndexRecords(topic, added->second, unneeded, batch));
@@ -67,6 +68,15 @@ absl::Status Archive::AddVoids(Partitions& partitions) const {
     if (partition.IsAbandoned()) partition = Partition::Void();
   }
   return absl::OkStatus();
+}
+
+absl::Status Archive::RemoveFrom(TopicId topic, Offset offset, Batch& batch) {
+  for (RecordFinder records(index_.database(), {shard_, topic});;) {
+    ASSIGN_OR_RETURN(const stored::Record* record, records.AtOrAfter(offset));
+    if (record == nullptr) return absl::OkStatus();
+    index_.Remove({shard_, topic}, *record, batch);
+    offset = EndOf(*record);
+  }
 }
 
 absl::Status Archive::IndexRecords(TopicId topic, const std::vector<stored::Record>& records,
@@ -98,6 +108,14 @@ absl::Status Archive::BeginCopying(const Partitions& image, uint64_t image_index
   Batch batch;
   batch.Put(Key(Table::kCopiedAhead, {Raw(shard_)}), copied);
   return index_.Write(batch);
+}
+
+void Archive::SweepAhead(absl::FunctionRef<OffsetSet(TopicId)> unneeded) {
+  for (auto& [topic, saved] : saved_) {
+    if (saved.partition.IsAbandoned()) continue;
+    saved.sweep.Aim(unneeded(topic));
+    to_sweep_.insert(topic);
+  }
 }
 
 Offset Archive::SavedEnd(TopicId topic) const {

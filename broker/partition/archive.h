@@ -34,6 +34,8 @@ class Archive {
     std::shared_ptr<const NewRecords> records{};
     // An image has replaced the shard's state, so any other partition is gone.
     bool replaces_all = false;
+    // The shard goes its own way from here, so records that were copied ahead have to go.
+    bool takes_over = false;
   };
 
   // Returns a copy for the shard to go on from.
@@ -45,6 +47,8 @@ class Archive {
   // Lets the index take the records of an image before the shard has its state. UNAVAILABLE if that
   // has to wait.
   absl::Status BeginCopying(const Partitions& image, uint64_t image_index);
+  // Lets go of the records that a later state, which is committed, does not need.
+  void SweepAhead(absl::FunctionRef<OffsetSet(TopicId)> unneeded);
   // Thread-safe.
   bool has_copies() const { return copied_index_ != 0; }
   // The index has all that is needed of the topic's messages before this.
@@ -62,6 +66,7 @@ class Archive {
   };
 
   absl::Status AddVoids(Partitions& partitions) const;
+  absl::Status RemoveFrom(TopicId topic, Offset offset, Batch& batch);
   absl::Status IndexRecords(TopicId topic, const std::vector<stored::Record>& records,
                             const OffsetSet& unneeded, Batch& batch);
 

@@ -12,8 +12,9 @@ namespace {
 constexpr absl::Duration kLongestSilence = absl::Seconds(1);
 constexpr size_t kBootsRemembered = 8;
 
-wire::Envelope EnvelopeFor(wire::Kind kind, GroupId group) {
+wire::Envelope EnvelopeFor(NodeId to, wire::Kind kind, GroupId group) {
   wire::Envelope envelope;
+  envelope.set_to(Raw(to));
   envelope.set_kind(kind);
   envelope.set_group(Raw(group));
   return envelope;
@@ -64,14 +65,14 @@ std::vector<uint64_t> Links::ForeignClusters() const {
 
 void Links::Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel) {
   std::lock_guard lock(mutex_);
-  Put(links_[to], EnvelopeFor(kind, group), std::move(parcel));
+  Put(links_[to], EnvelopeFor(to, kind, group), std::move(parcel));
 }
 
 void Links::Call(NodeId to, wire::Kind kind, GroupId group, Parcel parcel, Reply<Parcel> reply) {
   {
     std::lock_guard lock(mutex_);
     if (Link& link = links_[to]; link.up && link.cluster == self_.cluster) {
-      wire::Envelope envelope = EnvelopeFor(kind, group);
+      wire::Envelope envelope = EnvelopeFor(to, kind, group);
       envelope.set_call(link.sent + 1);
       link.calls[envelope.call()] = std::move(reply);
       return Put(link, std::move(envelope), std::move(parcel));
@@ -125,7 +126,9 @@ void Links::OnDisconnected(const std::string& address) {
 
 void Links::OnPacket(Packet packet) {
   wire::Envelope envelope;
-  if (!envelope.ParseFromString(packet.header) || NodeOf(envelope.member()) == node_) return;
+  if (!envelope.ParseFromString(packet.header) || envelope.to() != Raw(node_) ||
+      NodeOf(envelope.member()) == node_)
+    return;
   Later later;
   Reply<Parcel> answered;
   bool admitted = false;
@@ -158,7 +161,12 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
   const NodeId node = NodeOf(envelope.member());
   const bool is_status = envelope.kind() == wire::STATUS;
   const bool same_cluster = envelope.cluster() == self_.cluster && self_.cluster != 0;
-  if (envelope.kind() == wire::RAFT) return same_cluster;
+  if (envelope.kind() == wire::RAFT) {
+    // Its status may be queued behind a long run of entries.
+    if (same_cluster && link.heard_at && link.member == envelope.member())
+      link.heard_at = clock_.Uptime();
+    return same_cluster;
+  }
   if (!same_cluster && envelope.cluster() != 0 && self_.cluster != 0) {
     link.foreign_at = clock_.Uptime();
     if (std::exchange(link.foreign_cluster, envelope.cluster()) != envelope.cluster()) {
@@ -185,6 +193,7 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
 
   link.address = envelope.address();
   link.cluster = envelope.cluster();
+  link.member = envelope.member();
   const bool it_has_missed = std::exchange(link.it_missed, envelope.missed()) != envelope.missed();
   if (hears_us != link.up) {
     Reset(node, link, hears_us ? LinkEvent::kUp : LinkEvent::kSilent, later);
@@ -227,7 +236,7 @@ Reply<Parcel> Links::ReplyTo(const wire::Envelope& call) {
   if (call.call() == 0) return nullptr;
   return [this, node = NodeOf(call.member()), boot = call.boot(),
           id = call.call()](absl::StatusOr<Parcel> outcome) {
-    wire::Envelope envelope = EnvelopeFor(wire::REPLY, {});
+    wire::Envelope envelope = EnvelopeFor(node, wire::REPLY, {});
     envelope.set_call(id);
     envelope.set_code(outcome.status().raw_code());
     envelope.set_error(std::string(outcome.status().message()));

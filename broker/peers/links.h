@@ -72,6 +72,7 @@ class Links final : public NetworkListener {
     uint64_t sent = 0;
     std::map<uint64_t, Reply<Parcel>> calls;
 
+    MemberId member = 0;
     uint64_t cluster = 0;
     uint64_t boot = 0;
     // The last few others, with what was received of each. A late packet can bring one back.

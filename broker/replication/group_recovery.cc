@@ -31,12 +31,16 @@ absl::Status ReplayGroup(GroupId group, const RecoveredLog& log, stored::GroupSt
       continue;
     } else if (frame.kind == FrameKind::kBase) {
       if (frame.index > applied) return Lost(group, frame.index);
-    } else if (frame.kind == FrameKind::kEntryCopy) {
-      const auto original = entries.find(frame.index);
-      if (original == entries.end() || original->second.term != frame.term) continue;
+    } else if (frame.kind == FrameKind::kEntryCopy || frame.kind == FrameKind::kMembersCopy) {
+      if (frame.index <= applied) continue;
+      const FrameKind kind =
+          frame.kind == FrameKind::kEntryCopy ? FrameKind::kEntry : FrameKind::kMembers;
+      RaftLog::Entry& entry = entries[frame.index];
+      // The original may be before the start of the replay.
+      if (entry.term != frame.term) entry = {frame.term, kind, frame.payload, 0, at, at};
       if (!frame.payload) continue;
-      original->second.payload = frame.payload;
-      original->second.payload_at = at;
+      entry.payload = frame.payload;
+      entry.payload_at = at;
     } else {
       entries.erase(entries.lower_bound(frame.index), entries.end());
       if (frame.index <= applied) continue;

@@ -214,6 +214,7 @@ void RaftCore::ReceiveAppendResult(MemberId from, const RaftMessage& message) {
   in.append_entries_result.last_log_index = result.last_index();
   if (const auto it = followers_.find(from); it != followers_.end() && message.term() == term()) {
     Follower& follower = it->second;
+    follower.damaged = result.damaged();
     if (result.stamp() > 0) {
       follower.confirmed = std::max(follower.confirmed, absl::Microseconds(result.stamp() - 1));
     }
@@ -449,6 +450,7 @@ void RaftCore::Send(const raft_message& message) {
       const raft_append_entries_result& theirs = message.append_entries_result;
       auto& result = *AddPacket(to, theirs.term).message.mutable_append_result();
       result.set_rejected(theirs.rejected);
+      result.set_damaged(log_.FirstHole().has_value());
       result.set_last_index(theirs.last_log_index);
       if (heard_term_ == theirs.term) result.set_stamp(heard_stamp_);
       return;

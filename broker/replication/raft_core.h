@@ -36,6 +36,7 @@ class RaftCore {
     // The uptime at which we sent the latest message that it has answered.
     absl::Duration confirmed = -absl::InfiniteDuration();
     uint64_t told_commit = 0;
+    bool damaged = false;
   };
 
   // All of `log` is stored. It and `clock` outlive this.

@@ -17,6 +17,9 @@ namespace {
 constexpr size_t kMaxUnstoredBytes = 128 << 20;
 constexpr absl::Duration kHandoverPatience = absl::Seconds(1);
 constexpr size_t kInSyncTicks = 10;
+// Further proposals wait, so that they do not queue ahead of heartbeats and a handover is brief.
+constexpr size_t kMaxUnappliedBytes = 8 << 20;
+constexpr uint64_t kSegmentsKeptByStuckEntry = 3;
 
 absl::Status NotLeader() { return Declined("this broker does not lead the group"); }
 
@@ -103,10 +106,18 @@ void RaftGroup::Tick() {
     recent_commits_.push_back(core_->commit());
     if (recent_commits_.size() > kInSyncTicks) recent_commits_.pop_front();
     Advance();
-    if (leads_) parts_.view.SetOwnLead(id_, Describe());
+    if (leads_) {
+      wire::Lead lead = Describe();
+      voters_in_sync_.clear();
+      for (const wire::Lead::Replica& replica : lead.replicas()) {
+        if (replica.voter() && replica.in_sync()) voters_in_sync_.push_back(replica.member());
+      }
+      parts_.view.SetOwnLead(id_, std::move(lead));
+    }
   } else if (core_ && election_.IsLeaderOverdue(now)) {
     LoseLeader();
   }
+  if (core_) CopyStuckEntries();
   waiters_.Tick(is_elected(), now);
   machine_.Tick();
 }
@@ -139,21 +150,33 @@ void RaftGroup::SetElectionAlarm() {
 }
 
 void RaftGroup::Propose(Payload entry, Reply<uint64_t> reply) {
-  // The proposals that are already queued on the executor go with this one.
-  if (proposals_.empty()) executor_.Post([this] { SubmitProposals(); });
   proposals_.emplace_back(std::move(entry), std::move(reply));
-  if (!leads_) SubmitProposals();
+  leads_ ? SubmitSoon() : SubmitProposals();
+}
+
+// The proposals that are already queued on the executor go together.
+void RaftGroup::SubmitSoon() {
+  if (proposals_.empty() || std::exchange(submit_posted_, true)) return;
+  executor_.Post([this] {
+    submit_posted_ = false;
+    SubmitProposals();
+  });
 }
 
 void RaftGroup::SubmitProposals() {
-  std::vector<RaftLog::Entry> entries;
-  for (auto& [payload, reply] : std::exchange(proposals_, {})) {
-    if (leads_) {
-      entries.push_back({.payload = std::move(payload)});
-      waiters_.AddProposal(tail_.last() + entries.size(), term(), std::move(reply));
-    } else if (reply) {
-      reply(NotLeader());
+  if (!leads_) {
+    for (auto& [payload, reply] : std::exchange(proposals_, {})) {
+      if (reply) reply(NotLeader());
     }
+    return;
+  }
+  std::vector<RaftLog::Entry> entries;
+  for (size_t bytes = tail_.BytesAfter(applied_index());
+       bytes < kMaxUnappliedBytes && !proposals_.empty(); proposals_.pop_front()) {
+    auto& [payload, reply] = proposals_.front();
+    bytes += payload->size();
+    entries.push_back({.payload = std::move(payload)});
+    waiters_.AddProposal(tail_.last() + entries.size(), term(), std::move(reply));
   }
   if (entries.empty()) return;
   core_->Submit(std::move(entries));
@@ -185,7 +208,6 @@ void RaftGroup::ChangeMembers(const stored::Members& members) {
 }
 
 void RaftGroup::HandOver(MemberId member) {
-  SubmitProposals();
   handover_ = {member, executor_.Uptime() + kHandoverPatience};
   Advance();
 }
@@ -255,6 +277,10 @@ void RaftGroup::OnStored(uint64_t first_index, uint64_t write,
   writes_.pop_front();
   uint64_t index = first_index;
   for (const LogPosition position : positions) {
+    if (index <= tail_.base()) {  // A copy of one that has been applied since.
+      ++index;
+      continue;
+    }
     if (index > tail_.last() || tail_.At(index).write != write) break;  // A leader replaced it.
     RaftLog::Entry& entry = tail_.At(index++);
     entry.logged_at = entry.payload_at = position;
@@ -262,6 +288,31 @@ void RaftGroup::OnStored(uint64_t first_index, uint64_t write,
   if (!core_ || index == first_index) return;
   core_->Persisted(index - 1);
   Advance();
+}
+
+// A restart reads the log from the oldest entry that is not applied, so a group without a majority
+// would keep all that the other groups write after it.
+void RaftGroup::CopyStuckEntries() {
+  const uint64_t first = applied_index() + 1;
+  const bool is_stuck = std::exchange(first_unapplied_at_tick_, first) == first;
+  if (!is_stuck || first > tail_.last() || !writes_.empty() || tail_.FirstHole()) return;
+  // The more there is to copy, the more it has to free.
+  const uint64_t segments =
+      kSegmentsKeptByStuckEntry + tail_.BytesAfter(applied_index()) / kMaxUnappliedBytes;
+  if (tail_.At(first).logged_at->segment + segments > parts_.log.synced_end().segment) return;
+
+  const uint64_t write = ++last_write_;
+  std::vector<Frame> frames;
+  for (uint64_t index = first; index <= tail_.last(); ++index) {
+    RaftLog::Entry& entry = tail_.At(index);
+    entry.write = write;
+    frames.push_back(
+        {entry.kind == FrameKind::kEntry ? FrameKind::kEntryCopy : FrameKind::kMembersCopy, id_,
+         entry.term, index, entry.payload});
+  }
+  writes_.push_back({0, executor_.Uptime()});
+  parts_.log.Append(std::move(frames), executor_,
+                    [this, first, write](const auto& at) { OnStored(first, write, at); });
 }
 
 void RaftGroup::ApplyThrough(uint64_t last) {
@@ -282,6 +333,7 @@ void RaftGroup::ApplyThrough(uint64_t last) {
   if (applied_index() < first) return;
   machine_.AfterApplying();
   waiters_.Answer(applied_index());
+  SubmitSoon();
 }
 
 void RaftGroup::FollowRole() {
@@ -298,6 +350,7 @@ void RaftGroup::FollowRole() {
   if (handover_ &&
       (handover_->asked ? !core_->is_transferring() : executor_.Uptime() > handover_->deadline)) {
     handover_.reset();
+    handover_failed_at_ = executor_.Uptime();
   }
   SetLeading(!handover_ && (leads_ || applied_index() == tail_.last()));
 }
@@ -306,9 +359,11 @@ void RaftGroup::SetLeading(bool leading) {
   if (std::exchange(leads_, leading) == leading) return;
   LogDebug(leading ? "leading" : "no longer leading", {{"group", Raw(id_)}, {"term", term()}});
   ++reign_;
+  voters_in_sync_.assign(tail_.members().voters().begin(), tail_.members().voters().end());
   machine_.OnLeading(leading);
   parts_.view.SetOwnLead(id_, leading ? std::optional(Describe()) : std::nullopt);
   for (Confirmation& waiting : std::exchange(confirmations_, {})) waiting.reply(NotLeader());
+  SubmitSoon();
 }
 
 void RaftGroup::AnswerConfirmations() {
@@ -321,7 +376,8 @@ void RaftGroup::AnswerConfirmations() {
 
 void RaftGroup::TrimTail() {
   core_->Compact(std::min(core_->Common(), applied_index()));
-  while (tail_.bytes() > parts_.tail_bytes && tail_.base() < applied_index()) {
+  while (parts_.tails.IsOver(counted_tail_bytes_, tail_.bytes()) &&
+         tail_.base() < applied_index()) {
     core_->Compact(tail_.base() + 1);
   }
 }
@@ -361,6 +417,7 @@ void RaftGroup::Rebase(const stored::GroupState& base, bool keeps_tail, Task res
   installing_ = true;
   SetLeading(false);
   core_.reset();
+  handover_.reset();
   waiters_.AbandonProposals();
   // The base may have been committed in that term. No leader of an earlier one may count on us.
   if (base.term() > term()) {
@@ -400,6 +457,7 @@ void RaftGroup::Rebase(const stored::GroupState& base, bool keeps_tail, Task res
 }
 
 void RaftGroup::FillHole(uint64_t index, uint64_t term, Payload payload, Task done) {
+  if (!core_ || tail_.TermOf(index) != term) return done();
   parts_.log.Append({{FrameKind::kEntryCopy, id_, term, index, payload}}, executor_,
                     [=, this, done = std::move(done)](const auto& positions) mutable {
                       if (core_ && tail_.FirstHole() == index && tail_.TermOf(index) == term) {
@@ -449,7 +507,8 @@ wire::Lead RaftGroup::Describe() const {
     wire::Lead::Replica& replica = *lead.add_replicas();
     replica.set_member(member);
     replica.set_voter(Has(tail_.members().voters(), member));
-    replica.set_in_sync(follower.confirmed > executor_.Uptime() - kLeaderSilence &&
+    replica.set_in_sync(!follower.damaged &&
+                        follower.confirmed > executor_.Uptime() - kLeaderSilence &&
                         follower.match >= std::max<uint64_t>(earlier_commit, 1));
     replica.set_lag_entries(commit - std::min(commit, follower.match));
   }

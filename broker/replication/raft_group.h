@@ -9,6 +9,7 @@
 #include "broker/replication/election_timer.h"
 #include "broker/replication/raft_core.h"
 #include "broker/replication/state_machine.h"
+#include "broker/replication/tail_budget.h"
 #include "broker/replication/waiters.h"
 #include "broker/storage/log_recovery.h"
 #include "broker/storage/log_writer.h"
@@ -29,7 +30,7 @@ class RaftGroup {
     Checkpointer& checkpointer;
     Links& links;
     ClusterView& view;
-    size_t tail_bytes;  // The most to keep for a member that is behind.
+    TailBudget& tails;
   };
   struct Checkpoint {
     CapturedState state;
@@ -91,6 +92,9 @@ class RaftGroup {
   wire::Lead Describe() const;
   uint64_t MatchOf(MemberId member) const;
   absl::Duration OldestWriteAge() const;
+  absl::Duration SinceFailedHandover() const { return executor_.Uptime() - handover_failed_at_; }
+  // As of the last tick.
+  const std::vector<MemberId>& voters_in_sync() const { return voters_in_sync_; }
 
  private:
   struct Handover {
@@ -110,6 +114,7 @@ class RaftGroup {
 
   void StartCore();
   void Rebase(const stored::GroupState& base, bool keeps_tail, Task restore, Task done);
+  void SubmitSoon();
   void SubmitProposals();
 
   // Does all that the core's last steps call for.
@@ -117,6 +122,7 @@ class RaftGroup {
   void StoreVote();
   void StoreEntries();
   void OnStored(uint64_t first_index, uint64_t write, const std::vector<LogPosition>& positions);
+  void CopyStuckEntries();
   void ApplyThrough(uint64_t last);
   void FollowRole();
   void SetLeading(bool leading);
@@ -142,17 +148,22 @@ class RaftGroup {
   std::deque<Write> writes_;
   size_t unstored_bytes_ = 0;
   int unstored_votes_ = 0;
+  uint64_t first_unapplied_at_tick_ = 0;
+  size_t counted_tail_bytes_ = 0;
 
   ElectionTimer election_;
   std::optional<absl::Duration> election_alarm_;
 
-  std::vector<std::pair<Payload, Reply<uint64_t>>> proposals_;
+  std::deque<std::pair<Payload, Reply<uint64_t>>> proposals_;
+  bool submit_posted_ = false;
   Waiters waiters_;
 
   // Of a leader.
   bool leads_ = false;
   uint64_t reign_ = 0;
   std::optional<Handover> handover_;
+  absl::Duration handover_failed_at_ = -absl::InfiniteDuration();
+  std::vector<MemberId> voters_in_sync_;
   std::deque<Confirmation> confirmations_;
   bool ping_posted_ = false;
   std::deque<uint64_t> recent_commits_;  // One for each tick.

@@ -23,6 +23,10 @@ uint64_t RaftLog::TermOf(uint64_t index) const {
   return index == base_ ? base_term_ : At(index).term;
 }
 
+size_t RaftLog::BytesAfter(uint64_t index) const {
+  return index == last() ? 0 : bytes_put_ - At(index + 1).bytes_before;
+}
+
 std::optional<uint64_t> RaftLog::FirstHole() const {
   if (holes_ == 0) return std::nullopt;
   uint64_t index = base_ + 1;
@@ -41,6 +45,8 @@ void RaftLog::FillHole(uint64_t index, Payload payload, LogPosition at) {
 
 void RaftLog::Put(uint64_t index, Entry entry) {
   CHECK(index > base_ && index <= last() + 1);
+  entry.bytes_before = index <= last() ? At(index).bytes_before : bytes_put_;
+  bytes_put_ = entry.bytes_before + (entry.payload ? entry.payload->size() : 0);
   for (; last() >= index; entries_.pop_back()) Forget(entries_.back());
   changes_.erase(changes_.lower_bound(index), changes_.end());
   if (entry.kind == FrameKind::kMembers) CHECK(changes_[index].ParseFromString(*entry.payload));

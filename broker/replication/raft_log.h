@@ -21,6 +21,7 @@ class RaftLog {
     // Set once it is synced. They differ if a sound copy came later.
     std::optional<LogPosition> logged_at{};
     LogPosition payload_at{};
+    uint64_t bytes_before = 0;  // A running total, which Put sets.
   };
 
   // Starts again, after the entry of this index and term.
@@ -29,6 +30,8 @@ class RaftLog {
   uint64_t base() const { return base_; }
   uint64_t last() const { return base_ + entries_.size(); }
   size_t bytes() const { return bytes_; }
+  // The size of the payloads, for an index from the base to the last.
+  size_t BytesAfter(uint64_t index) const;
   // 0 unless the index is from the base to the last.
   uint64_t TermOf(uint64_t index) const;
   const Entry& At(uint64_t index) const { return entries_.at(index - base_ - 1); }
@@ -56,6 +59,7 @@ class RaftLog {
   std::deque<Entry> entries_;
   std::map<uint64_t, stored::Members> changes_{{0, {}}};
   size_t bytes_ = 0;
+  uint64_t bytes_put_ = 0;
   size_t holes_ = 0;
 };
 

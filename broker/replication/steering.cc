@@ -11,6 +11,8 @@ namespace tidings {
 namespace {
 
 constexpr absl::Duration kStalledDisk = absl::Seconds(3);
+// Each try stops the group for a while.
+constexpr absl::Duration kAfterFailedHandover = absl::Seconds(10);
 
 bool IsStaying(const ClusterView& view, MemberId member) {
   const auto broker = view.FindMember(member);
@@ -28,6 +30,7 @@ MemberId ChooseSuccessor(const RaftGroup& group, const ClusterView& view, const 
                          const stored::Roster::Plan& plan) {
   const bool must_leave = !IsStaying(view, view.self()) || group.OldestWriteAge() > kStalledDisk ||
                           !Has(plan.voters(), view.self());
+  if (IsStaying(view, view.self()) && group.SinceFailedHandover() < kAfterFailedHandover) return 0;
   MemberId best = 0;
   std::tuple<bool, bool, int> best_merit;
   for (const wire::Lead::Replica& replica : lead.replicas()) {

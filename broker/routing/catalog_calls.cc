@@ -34,9 +34,16 @@ void CatalogCalls::Forward(wire::ApiCall call, Reply<std::string> reply) {
 void CatalogCalls::ServeCall(wire::ApiCall call, Reply<Parcel> reply) {
   ServeIndex([this, call = std::move(call), reply = std::move(reply)](const auto& index) mutable {
     if (!index.ok()) return reply(index.status());
-    server_(call, [reply = std::move(reply)](absl::StatusOr<std::string> response) mutable {
-      response.ok() ? reply(Parcel{*std::move(response)}) : reply(response.status());
-    });
+    // The others can commit an entry before the leader's own disk has it.
+    group_.AwaitApplied(
+        index->template As<wire::Number>().value(),
+        [this, call = std::move(call),
+         reply = std::move(reply)](const absl::Status& status) mutable {
+          if (!status.ok()) return reply(status);
+          server_(call, [reply = std::move(reply)](absl::StatusOr<std::string> response) mutable {
+            response.ok() ? reply(Parcel{*std::move(response)}) : reply(response.status());
+          });
+        });
   });
 }
 
@@ -62,6 +69,12 @@ void CatalogCalls::CatchUp(Done done) {
                 if (!index.ok()) return done(index.status());
                 group_.AwaitApplied(index->As<wire::Number>().value(), std::move(done));
               }));
+}
+
+void CatalogCalls::CheckNotRemade(ResourcePtr resource, Done done) {
+  ExplainMissing(std::move(resource), [done = std::move(done)](const absl::Status& why) mutable {
+    done(absl::IsNotFound(why) ? absl::OkStatus() : why);
+  });
 }
 
 void CatalogCalls::ExplainMissing(ResourcePtr resource, Done done) {

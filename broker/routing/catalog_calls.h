@@ -28,6 +28,9 @@ class CatalogCalls {
   // to another, which this broker had not heard of.
   void ExplainMissing(ResourcePtr resource, Done done);
 
+  // The same UNAVAILABLE, and otherwise OK.
+  void CheckNotRemade(ResourcePtr resource, Done done);
+
  private:
   void ServeIndex(Reply<Parcel> reply);
   void ServeCall(wire::ApiCall call, Reply<Parcel> reply);

@@ -53,13 +53,20 @@ class DeliveryRouter::RoutedSource final : public PartitionSource {
 
   // The reply keeps the dispatcher alive, and so this.
   void Fetch(uint32_t partition, const FetchRequest& request, Reply<FetchResult> reply) override {
-    router_.shards_.Try(
-        ShardOf(*subscription_, partition), FetchCall{feed_, request},
-        ReplyOn(*router_.DeskOf(feed_.subscription).loop,
-                [this, reply = std::move(reply)](absl::StatusOr<FetchResult> result) mutable {
-                  if (absl::IsNotFound(result.status())) router_.OnDeleted(feed_.subscription);
-                  reply(std::move(result));
-                }));
+    const GroupId shard = ShardOf(*subscription_, partition);
+    const NodeId self = NodeOf(router_.view_.self());
+    const NodeId leader = router_.view_.LeaderOf(shard).value_or(self);
+    Task fetch = [=, this, reply = std::move(reply)]() mutable {
+      router_.shards_.Try(
+          shard, FetchCall{feed_, request},
+          ReplyOn(*router_.DeskOf(feed_.subscription).loop,
+                  [=, this, reply = std::move(reply)](absl::StatusOr<FetchResult> result) mutable {
+                    if (leader != self) router_.gate_.Leave(leader);
+                    if (absl::IsNotFound(result.status())) router_.OnDeleted(feed_.subscription);
+                    reply(std::move(result));
+                  }));
+    };
+    leader == self ? fetch() : router_.gate_.Enter(leader, std::move(fetch));
   }
 
   void GiveBack(const Leased& leased) override {
@@ -80,15 +87,16 @@ DeliveryRouter::DeliveryRouter(const Parts& parts)
     : shards_(parts.shards),
       catalog_(parts.catalog),
       directory_(parts.directory),
+      view_(parts.view),
       clock_(parts.clock),
       relay_(parts.links, std::bind_front(&DeliveryRouter::OnNews, this)),
       last_receiver_(parts.boot / kMaxNodes / 2 * kMaxNodes + Raw(parts.links.self())) {
   for (Executor* loop : parts.loops) desks_.push_back({loop});
   for (Desk& desk : desks_) NoteUseRegularly(desk);
-  parts.view.Listen(std::bind_front(&DeliveryRouter::ResetShard, this));
-  parts.links.Listen([this, &view = parts.view](NodeId node, LinkEvent) {
-    for (uint32_t shard = 1; shard <= view.shards(); ++shard) {
-      if (view.LeaderOf(GroupId{shard}) == node) ResetShard(GroupId{shard});
+  parts.view.Listen([this](GroupId shard) { TellAll(shard, &Dispatcher::OnNewLeader); });
+  parts.links.Listen([this](NodeId node, LinkEvent) {
+    for (uint32_t shard = 1; shard <= view_.shards(); ++shard) {
+      if (view_.LeaderOf(GroupId{shard}) == node) TellAll(GroupId{shard}, &Dispatcher::OnGap);
     }
   });
 }
@@ -180,15 +188,15 @@ void DeliveryRouter::CloseAll(const absl::Status& status) {
   }
 }
 
-void DeliveryRouter::OnNews(wire::FeedNews news) {
+void DeliveryRouter::OnNews(NodeId leader, wire::FeedNews news) {
   const CursorId subscription{news.subscription()};
   if (news.deleted()) return OnDeleted(subscription);
-  WithDispatcher(subscription, [news = std::move(news)](Dispatcher& dispatcher) {
-    for (const wire::FeedNews::Credit& credit : news.credits()) {
-      dispatcher.OnCredit(news.partition(), ReceiverId{credit.receiver()},
-                          {credit.messages(), credit.bytes()});
-    }
-    if (news.available() > 0) dispatcher.OnAvailable(news.partition(), news.available());
+  Desk& desk = DeskOf(subscription);
+  desk.loop->Post([=, this, &desk, news = std::move(news)] {
+    const auto it = desk.entries.find(subscription);
+    if (it == desk.entries.end()) return;
+    const GroupId shard = ShardOf(*it->second.subscription, news.partition());
+    if (view_.LeaderOf(shard) == leader) it->second.dispatcher->OnNews(news);
   });
 }
 
@@ -205,13 +213,13 @@ void DeliveryRouter::OnDeleted(CursorId subscription) {
   });
 }
 
-void DeliveryRouter::ResetShard(GroupId shard) {
+void DeliveryRouter::TellAll(GroupId shard, void (Dispatcher::*method)(uint32_t partition)) {
   for (Desk& desk : desks_) {
-    desk.loop->Post([&desk, shard] {
+    desk.loop->Post([&desk, shard, method] {
       for (auto& [id, entry] : desk.entries) {
         const auto& shards = entry.subscription->placement().shards();
         const auto it = std::ranges::find(shards, Raw(shard));
-        if (it != shards.end()) entry.dispatcher->OnReset(it - shards.begin());
+        if (it != shards.end()) (*entry.dispatcher.*method)(it - shards.begin());
       }
     });
   }
@@ -220,8 +228,9 @@ void DeliveryRouter::ResetShard(GroupId shard) {
 // An open stream keeps its subscription from expiring.
 void DeliveryRouter::NoteUseRegularly(Desk& desk) {
   desk.loop->PostAfter(kNoteUseInterval, [this, &desk] {
+    std::erase_if(desk.entries,
+                  [](const auto& item) { return !item.second.dispatcher->has_receivers(); });
     for (const auto& [id, entry] : desk.entries) {
-      if (!entry.dispatcher->has_receivers()) continue;
       directory_.NoteUse(NameOf(*entry.subscription), clock_.Now());
     }
     NoteUseRegularly(desk);

@@ -9,6 +9,7 @@
 #include "broker/routing/catalog_calls.h"
 #include "broker/routing/dispatcher.h"
 #include "broker/routing/feed_relay.h"
+#include "broker/routing/fetch_gate.h"
 #include "broker/routing/shards.h"
 
 namespace tidings {
@@ -82,15 +83,18 @@ class DeliveryRouter {
   template <typename Work>
   void WithDispatcher(CursorId subscription, Work work);
 
-  void OnNews(wire::FeedNews news);
+  void OnNews(NodeId leader, wire::FeedNews news);
   void OnDeleted(CursorId subscription);
-  void ResetShard(GroupId shard);
+  // Calls the method of each dispatcher that has a partition on the shard.
+  void TellAll(GroupId shard, void (Dispatcher::*method)(uint32_t partition));
   void NoteUseRegularly(Desk& desk);
 
   const Shards& shards_;
   CatalogCalls& catalog_;
   Directory& directory_;
+  const ClusterView& view_;
   const ClusterClock& clock_;
+  FetchGate gate_;
   FeedRelay relay_;
   std::vector<Desk> desks_;
   std::atomic<uint64_t> last_receiver_;

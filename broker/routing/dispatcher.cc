@@ -25,7 +25,8 @@ void Dispatcher::Attach(ReceiverId id, std::shared_ptr<Receiver> receiver,
     if (slots_.empty() && partition.unreachable_since) partition.unreachable_since = loop_.Uptime();
   }
   const bool returns_at_once = options.wait == absl::ZeroDuration();
-  QueueIfReady(id, slots_[id] = {std::move(receiver), options.lease, options.max_outstanding,
+  QueueIfReady(id, slots_[id] = {std::move(receiver), options.lease,
+                                 options.max_outstanding.messages, options.max_outstanding,
                                  std::vector<Amount>(partitions_.size()), options.wait.has_value(),
                                  returns_at_once ? loop_.Uptime() + kLeaderWait : loop_.Uptime()});
   if (returns_at_once) {
@@ -60,32 +61,38 @@ void Dispatcher::Detach(ReceiverId id) {
   slots_.erase(it);
 }
 
-void Dispatcher::OnCredit(uint32_t partition, ReceiverId id, Amount amount) {
-  const auto it = slots_.find(id);
-  if (it == slots_.end() || it->second.is_pull) return;
-  Slot& slot = it->second;
-  // A reset may have taken it back already.
-  Amount& out = slot.out.at(partition);
-  amount = {std::min(amount.messages, out.messages), std::min(amount.bytes, out.bytes)};
-  out -= amount;
-  slot.credit += amount;
-  QueueIfReady(id, slot);
-  Pump();
-}
-
-void Dispatcher::OnAvailable(uint32_t partition, int64_t messages) {
-  partitions_.at(partition).available = messages;
-  Pump();
-}
-
-void Dispatcher::OnReset(uint32_t partition) {
-  for (auto& [id, slot] : slots_) {
-    if (slot.is_pull) continue;
-    slot.credit += std::exchange(slot.out.at(partition), {});
-    QueueIfReady(id, slot);
+void Dispatcher::OnNews(const wire::FeedNews& news) {
+  if (news.lists_all()) {
+    for (auto& [id, slot] : slots_) SetOutstanding(id, slot, news.partition(), {});
   }
-  partitions_.at(partition).has_news = true;
-  OnAvailable(partition, 1);
+  for (const wire::Outstanding& amount : news.outstanding()) {
+    const auto it = slots_.find(ReceiverId{amount.receiver()});
+    if (it == slots_.end()) continue;
+    SetOutstanding(it->first, it->second, news.partition(), {amount.messages(), amount.bytes()});
+  }
+  if (news.available() > 0) partitions_.at(news.partition()).available = news.available();
+  Pump();
+}
+
+void Dispatcher::OnGap(uint32_t partition) {
+  int64_t& available = partitions_.at(partition).available;
+  available = std::max<int64_t>(available, 1);
+  Pump();
+}
+
+void Dispatcher::OnNewLeader(uint32_t partition) {
+  for (auto& [id, slot] : slots_) SetOutstanding(id, slot, partition, {});
+  partitions_.at(partition).has_new_leader = true;
+  OnGap(partition);
+}
+
+void Dispatcher::SetOutstanding(ReceiverId id, Slot& slot, uint32_t partition, Amount amount) {
+  slot.credit += std::exchange(slot.out.at(partition), amount);
+  slot.credit -= amount;
+  if (slot.place && (slot.credit.messages <= 0 || slot.credit.bytes <= 0)) {
+    ready_.erase(*std::exchange(slot.place, std::nullopt));
+  }
+  QueueIfReady(id, slot);
 }
 
 void Dispatcher::CloseAll(const absl::Status& status) {
@@ -142,16 +149,16 @@ bool Dispatcher::FetchMore() {
   // An even share with the others that are ready, rounded up.
   const auto others = static_cast<int64_t>(ready_.size());
   const int64_t share = (taken.messages + available + others) / (others + 1);
-  const Amount limit{
-      std::min(slot.credit.messages, std::min(share, kResponseMessages) - taken.messages),
-      slot.credit.bytes};
+  // A Pull's limit is on its one response, whatever becomes of the leases meanwhile.
+  const int64_t most = std::min({share, kResponseMessages, slot.most_messages});
+  const Amount limit{std::min(slot.credit.messages, most - taken.messages), slot.credit.bytes};
   if (limit.messages <= 0 || limit.bytes <= 0) return false;
 
   uint32_t partition = 0;
   do {
     partition = std::exchange(next_partition_, (next_partition_ + 1) % partitions_.size());
   } while (partitions_[partition].available == 0);
-  partitions_[partition].has_news = false;
+  partitions_[partition].has_new_leader = false;
   fetching_ = true;
   source_->Fetch(
       partition,
@@ -175,7 +182,12 @@ void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> resul
   }
   Source& source = partitions_[partition];
   source.unreachable_since.reset();
-  source.available = std::max<int64_t>(result->available, source.has_news ? 1 : 0);
+  if (source.has_new_leader) {
+    // They may be an earlier leader's, whose leases no ack would end.
+    source_->GiveBack(result->leased);
+    return Pump();
+  }
+  source.available = result->available;
   response_->full = result->response_is_full;
   const Amount fetched = result->leased.total;
   if (fetched.messages > 0) {
@@ -184,8 +196,7 @@ void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> resul
     response_->parts.push_back(std::move(result->leased));
   }
   if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {
-    it->second.credit -= fetched;
-    it->second.out[partition] += fetched;
+    SetOutstanding(it->first, it->second, partition, result->outstanding);
   }
   Pump();
 }
@@ -193,7 +204,7 @@ void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> resul
 void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
   const absl::Duration now = loop_.Uptime();
   Source& source = partitions_[partition];
-  source.available = source.has_news ? 1 : 0;
+  source.available = source.has_new_leader ? 1 : 0;
   // Whether the subscription is gone is for the catalog to say.
   source.failure = GaveUp(absl::IsNotFound(status) ? NoLeader() : status);
   if (!source.unreachable_since) source.unreachable_since = now;
@@ -204,9 +215,8 @@ void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
   }
   if (std::exchange(source.retries, true)) return;
   loop_.PostAfter(kUnreachableRetry, [self = shared_from_this(), partition] {
-    Source& retried = self->partitions_[partition];
-    retried.retries = false;
-    self->OnAvailable(partition, std::max<int64_t>(retried.available, 1));
+    self->partitions_[partition].retries = false;
+    self->OnGap(partition);
   });
 }
 
@@ -215,7 +225,9 @@ void Dispatcher::SendResponse() {
   const auto it = slots_.find(response.receiver);
   if (it != slots_.end() && response.parts.empty()) {
     it->second.busy = false;
-    it->second.place = ready_.insert(ready_.begin(), response.receiver);  // It keeps its turn.
+    QueueIfReady(response.receiver, it->second);
+    // It keeps its turn.
+    if (it->second.place) ready_.splice(ready_.begin(), ready_, *it->second.place);
     return;
   }
   const bool sent = it != slots_.end() && it->second.receiver->Deliver(response.parts);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "broker/peers/peers.pb.h"
 #include "broker/routing/receiver.h"
 #include "broker/runtime/executor.h"
 
@@ -36,11 +37,13 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void Resume(ReceiverId id);
   void SetLease(ReceiverId id, absl::Duration lease);
   void Detach(ReceiverId id);
-  void OnCredit(uint32_t partition, ReceiverId id, Amount amount);
 
-  void OnAvailable(uint32_t partition, int64_t messages);
-  // The partition has a new leader, which knows of no leases, or its news may have been lost.
-  void OnReset(uint32_t partition);
+  // From the partition's leader.
+  void OnNews(const wire::FeedNews& news);
+  // That leader's news may have been lost.
+  void OnGap(uint32_t partition);
+  // The partition has another leader, which knows of no leases.
+  void OnNewLeader(uint32_t partition);
   void CloseAll(const absl::Status& status);
 
   bool has_receivers() const { return !slots_.empty(); }
@@ -49,8 +52,9 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   struct Slot {
     std::shared_ptr<Receiver> receiver;
     absl::Duration lease;
+    int64_t most_messages;
     Amount credit;
-    std::vector<Amount> out;  // By partition: the credit that it owes.
+    std::vector<Amount> out;  // By partition, as its leader last said.
     bool is_pull;
     // Until when a Pull whose wait is over goes on waiting for an unreachable partition.
     absl::Duration lingers_until;
@@ -59,8 +63,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   };
 
   struct Source {
-    int64_t available = 1;  // At least. Until it has answered, it is taken to have something.
-    bool has_news = false;  // Since the fetch in hand began.
+    int64_t available = 1;        // At least. Until it has answered, it is taken to have something.
+    bool has_new_leader = false;  // Since the fetch in hand began.
     std::optional<absl::Duration> unreachable_since;
     absl::Status failure;
     bool retries = false;
@@ -74,6 +78,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   };
 
   void QueueIfReady(ReceiverId id, Slot& slot);
+  void SetOutstanding(ReceiverId id, Slot& slot, uint32_t partition, Amount amount);
   void Pump();
   bool FetchMore();
   void OnFetched(uint32_t partition, absl::StatusOr<FetchResult> result);

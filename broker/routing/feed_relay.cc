@@ -3,10 +3,24 @@
 #include <map>
 
 namespace tidings {
+namespace {
+
+std::map<NodeId, wire::FeedNews> ByBroker(const Outstanding& amounts) {
+  std::map<NodeId, wire::FeedNews> news;
+  for (const auto& [receiver, amount] : amounts) {
+    wire::Outstanding& outstanding = *news[BrokerOf(receiver)].add_outstanding();
+    outstanding.set_receiver(Raw(receiver));
+    outstanding.set_messages(amount.messages);
+    outstanding.set_bytes(amount.bytes);
+  }
+  return news;
+}
+
+}  // namespace
 
 FeedRelay::FeedRelay(Links& links, Reader reader) : links_(links), reader_(std::move(reader)) {
-  links.Handle(wire::FEED_NEWS, [this](const auto&, const Parcel& parcel, auto) {
-    reader_(parcel.As<wire::FeedNews>());
+  links.Handle(wire::FEED_NEWS, [this](const Links::Sender& sender, const Parcel& parcel, auto) {
+    reader_(NodeOf(sender.member), parcel.As<wire::FeedNews>());
   });
 }
 
@@ -17,16 +31,16 @@ void FeedRelay::OnAvailable(NodeId reader, CursorId subscription, uint32_t parti
   Tell(reader, subscription, partition, std::move(news));
 }
 
-void FeedRelay::OnCredit(CursorId subscription, uint32_t partition, Credits credits) {
-  credits.erase(ReceiverId::kNobody);
-  std::map<NodeId, wire::FeedNews> by_node;
-  for (const auto& [receiver, amount] : credits) {
-    wire::FeedNews::Credit& credit = *by_node[BrokerOf(receiver)].add_credits();
-    credit.set_receiver(Raw(receiver));
-    credit.set_messages(amount.messages);
-    credit.set_bytes(amount.bytes);
-  }
-  for (auto& [node, news] : by_node) Tell(node, subscription, partition, std::move(news));
+void FeedRelay::OnOutstanding(CursorId subscription, uint32_t partition,
+                              const Outstanding& changed) {
+  for (auto& [node, news] : ByBroker(changed)) Tell(node, subscription, partition, std::move(news));
+}
+
+void FeedRelay::OnRestated(NodeId reader, CursorId subscription, uint32_t partition,
+                           const Outstanding& all) {
+  wire::FeedNews news = ByBroker(all)[reader];
+  news.set_lists_all(true);
+  Tell(reader, subscription, partition, std::move(news));
 }
 
 void FeedRelay::OnDeleted(NodeId reader, CursorId subscription) {
@@ -38,7 +52,7 @@ void FeedRelay::OnDeleted(NodeId reader, CursorId subscription) {
 void FeedRelay::Tell(NodeId node, CursorId subscription, uint32_t partition, wire::FeedNews news) {
   news.set_subscription(Raw(subscription));
   news.set_partition(partition);
-  if (node == links_.self()) return reader_(std::move(news));
+  if (node == links_.self()) return reader_(node, std::move(news));
   links_.Send(node, wire::FEED_NEWS, {}, Parcel::Of(news));
 }
 

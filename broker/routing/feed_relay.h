@@ -12,13 +12,16 @@ namespace tidings {
 class FeedRelay final : public ShardListener {
  public:
   // Gets the news for this broker, on any thread.
-  using Reader = std::function<void(wire::FeedNews)>;
+  using Reader = std::function<void(NodeId leader, wire::FeedNews)>;
 
   FeedRelay(Links& links, Reader reader);
 
   void OnAvailable(NodeId reader, CursorId subscription, uint32_t partition,
                    int64_t messages) override;
-  void OnCredit(CursorId subscription, uint32_t partition, Credits credits) override;
+  void OnOutstanding(CursorId subscription, uint32_t partition,
+                     const Outstanding& changed) override;
+  void OnRestated(NodeId reader, CursorId subscription, uint32_t partition,
+                  const Outstanding& all) override;
   void OnDeleted(NodeId reader, CursorId subscription) override;
 
  private:

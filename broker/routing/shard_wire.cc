@@ -54,6 +54,8 @@ Parcel FetchCall::PackResult(const FetchResult& result) {
   fetched.set_generation(result.leased.generation);
   fetched.set_response_is_full(result.response_is_full);
   fetched.set_available(result.available);
+  fetched.mutable_outstanding()->set_messages(result.outstanding.messages);
+  fetched.mutable_outstanding()->set_bytes(result.outstanding.bytes);
   std::vector<Payload> payloads;
   for (const auto& [record, first, end] : result.leased.runs) {
     stored::Record& row = *fetched.add_runs();
@@ -76,6 +78,7 @@ FetchResult FetchCall::UnpackResult(const Parcel& parcel) {
   leased.generation = fetched.generation();
   result.response_is_full = fetched.response_is_full();
   result.available = fetched.available();
+  result.outstanding = {fetched.outstanding().messages(), fetched.outstanding().bytes()};
   for (const stored::Record& row : fetched.runs()) {
     auto record = std::make_shared<const Record>(row, parcel.payloads.at(leased.runs.size()));
     leased.total.messages += row.sizes_size();

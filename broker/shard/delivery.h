@@ -37,6 +37,8 @@ struct Amount {
 
 // What leases that have ended give back to each receiver's flow control.
 using Credits = absl::btree_map<ReceiverId, Amount>;
+// All that each receiver has leased from a partition. Unlike a credit, it can be told twice.
+using Outstanding = absl::btree_map<ReceiverId, Amount>;
 
 // The most that a response adds to each message: its ack id, message id and time.
 inline constexpr int64_t kDeliveryOverheadBytes = 100;
@@ -98,6 +100,7 @@ struct FetchResult {
 
   // What is left. After a 0, the listener hears when there is more.
   int64_t available = 0;
+  Amount outstanding;  // The receiver's, with these.
 };
 
 struct Backlog {
@@ -114,7 +117,12 @@ class ShardListener {
 
   virtual void OnAvailable(NodeId reader, CursorId subscription, uint32_t partition,
                            int64_t messages) = 0;
-  virtual void OnCredit(CursorId subscription, uint32_t partition, Credits credits) = 0;
+  // For the receivers whose leases have ended.
+  virtual void OnOutstanding(CursorId subscription, uint32_t partition,
+                             const Outstanding& changed) = 0;
+  // For a broker that may have missed some of that.
+  virtual void OnRestated(NodeId reader, CursorId subscription, uint32_t partition,
+                          const Outstanding& all) = 0;
   virtual void OnDeleted(NodeId reader, CursorId subscription) = 0;
 };
 

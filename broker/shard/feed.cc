@@ -62,6 +62,10 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, const RecordCache&
   if (!leased.runs.empty()) returned_first_ = returned_.empty() || !returned_first_;
   result.response_is_full = room <= 0 || result.record_bytes >= request.room_for_records;
   result.available = Available();
+  if (leased.total.messages > 0) outstanding_[request.receiver] += leased.total;
+  if (const auto it = outstanding_.find(request.receiver); it != outstanding_.end()) {
+    result.outstanding = it->second;
+  }
   return missing;
 }
 
@@ -82,6 +86,17 @@ void Feed::SetDeadline(absl::Span<const DeliveryRef> deliveries, absl::Duration 
       returned_.push_back(delivery.offset);
     }
   }
+}
+
+Outstanding Feed::TakeChanges() {
+  Outstanding changed = std::exchange(credits_, {});
+  changed.erase(ReceiverId::kNobody);
+  for (auto& [receiver, amount] : changed) {
+    outstanding_.at(receiver) -= amount;
+    amount = outstanding_.at(receiver);
+    if (amount.messages == 0) outstanding_.erase(receiver);
+  }
+  return changed;
 }
 
 void Feed::ExpireLeases(absl::Duration now) {

@@ -43,7 +43,9 @@ class Feed {
   void OnSought();
 
   absl::Duration earliest_deadline() const { return leases_.earliest_deadline(); }
-  Credits TakeCredits() { return std::exchange(credits_, {}); }
+  // What is left to the receivers whose leases have ended since the last call.
+  Outstanding TakeChanges();
+  const Outstanding& outstanding() const { return outstanding_; }
 
  private:
   // The next message to go out, if any. Pop removes it.
@@ -63,6 +65,7 @@ class Feed {
   bool returned_first_ = true;
   uint32_t generation_;
   Credits credits_;
+  Outstanding outstanding_;  // Before those credits.
 };
 
 }  // namespace tidings

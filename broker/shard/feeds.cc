@@ -71,6 +71,14 @@ void Feeds::Remove(FeedKey key) {
     listener_.OnDeleted(node, key.subscription);
 }
 
+void Feeds::Restate(NodeId reader) {
+  for (const auto& [key, active] : active_) {
+    if (std::ranges::count(active.offers.nodes(), reader) == 0) continue;
+    listener_.OnRestated(reader, key.subscription, partitions_.at(key.topic).state.number(),
+                         active.feed.outstanding());
+  }
+}
+
 void Feeds::Announce(TopicId topic) {
   for (auto it = active_.lower_bound({topic, CursorId{}});
        it != active_.end() && it->first.topic == topic; ++it) {
@@ -92,8 +100,8 @@ Feeds::Active* Feeds::FindOrStart(FeedKey key) {
 
 void Feeds::Announce(FeedKey key, Active& active) {
   const uint32_t partition = partitions_.at(key.topic).state.number();
-  if (Credits credits = active.feed.TakeCredits(); !credits.empty()) {
-    listener_.OnCredit(key.subscription, partition, std::move(credits));
+  if (const Outstanding changed = active.feed.TakeChanges(); !changed.empty()) {
+    listener_.OnOutstanding(key.subscription, partition, changed);
   }
   for (const auto& [reader, messages] : active.offers.Share(active.feed.Available())) {
     listener_.OnAvailable(reader, key.subscription, partition, messages);

@@ -40,6 +40,8 @@ class Feeds {
 
   // Ends all leases, and tells nobody: readers learn that the leader has changed.
   void Clear() { active_.clear(); }
+  // Tells a broker again what its receivers have leased.
+  void Restate(NodeId reader);
   // Tells the listener of the credit and the messages that the topic's feeds now have.
   void Announce(TopicId topic);
 

@@ -58,7 +58,14 @@ void RecordCopier::FillMore(const std::shared_ptr<Filling>& filling) {
   if (request->ranges().empty()) return parts_.executor.Post([=, this] { FillMore(filling); });
   if (const auto self = parts_.view.FindMember(parts_.view.self());
       self && self->status.room_bytes() <= 0) {
-    return filling->done(absl::UnavailableError("the disk is nearly full; enlarge the volume"));
+    archive_.SweepAhead([&](TopicId topic) {
+      const auto wanted = filling->partitions.find(topic);
+      return wanted == filling->partitions.end() ? OffsetSet(archive_.SavedEnd(topic))
+                                                 : wanted->second.unneeded;
+    });
+    return filling->done(
+        absl::UnavailableError("the disk is nearly full; enlarge the volume, or delete its "
+                               "damaged-N folder if it has one"));
   }
   Request(filling->source, *request, [=, this](const absl::StatusOr<Parcel>& parcel) {
     parcel.ok() ? OnFilled(filling, *parcel) : filling->done(parcel.status());

@@ -58,7 +58,7 @@ absl::Status Shard::Load() {
 
 void Shard::Publish(Payload entry, Reply<uint64_t> reply) {
   const int64_t bytes = std::ssize(*entry) + kRecordOverheadBytes;
-  if (const absl::Status status = room_.Admit(group_.tail().members(), bytes); !status.ok()) {
+  if (const absl::Status status = room_.Admit(group_.voters_in_sync(), bytes); !status.ok()) {
     return reply(status);
   }
   group_.Propose(std::move(entry), [this, bytes, reply = std::move(reply)](auto first_id) mutable {
@@ -90,6 +90,11 @@ bool Shard::IsSeeking(FeedKey key) const {
   const Cursor* cursor =
       partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
   return cursor != nullptr && cursor->is_seeking();
+}
+
+void Shard::TakeOver() {
+  for (const auto& [topic, partition] : partitions_) unsaved_.insert(topic);
+  restored_ = took_over_ = true;
 }
 
 void Shard::Ensure(TopicId topic, const stored::PartitionChange& change) {
@@ -212,7 +217,8 @@ CapturedState Shard::Capture() {
   Archive::Changes changes{.applied_index = group_.applied_index(),
                            .state = state_,
                            .records = records_.TakeUnsaved(),
-                           .replaces_all = std::exchange(restored_, false)};
+                           .replaces_all = std::exchange(restored_, false),
+                           .takes_over = std::exchange(took_over_, false)};
   for (const TopicId topic : std::exchange(unsaved_, {})) {
     const Partition& copy = changes.partitions[topic] = partitions_.at(topic);
     if (copy.IsAbandoned()) partitions_.erase(topic);

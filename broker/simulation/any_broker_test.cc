@@ -54,6 +54,29 @@ TEST_F(AnyBroker, CreditComesBackFromAnAckOnAThirdBroker) {
   EXPECT_EQ(received_[0].size(), 6);
 }
 
+TEST_F(AnyBroker, LostPacketsNeitherWidenNorCloseAStreamsWindow) {
+  Subscribe(0, 4);
+  for (const int node : {0, 1, 2})
+    ASSERT_OK(At(node).Publish("orders", std::vector<std::string>(9, "x")));
+  cluster_.RunFor(absl::Seconds(1));
+  ASSERT_EQ(received_[0].size(), 4);
+  cluster_.network().tap = [](int, int to, Packet& packet) {
+    const auto envelope = Parcel{packet.header}.As<wire::Envelope>();
+    if (to == 0 && (envelope.kind() == wire::FEED_NEWS || envelope.kind() == wire::BACKLOG_REPORT))
+      packet.header = "\xff";
+  };
+  cluster_.RunFor(absl::Seconds(1));
+  EXPECT_EQ(received_[0].size(), 4);
+
+  for (size_t acked = 0; acked < 12; acked += 4) {
+    ASSERT_OK(At(1).Ack("billing", {received_[0].begin() + acked, received_[0].end()}));
+    const auto lossy = std::exchange(cluster_.network().tap, nullptr);
+    cluster_.RunFor(absl::Milliseconds(500));
+    ASSERT_EQ(received_[0].size(), acked + 8);
+    cluster_.network().tap = lossy;
+  }
+}
+
 TEST_F(AnyBroker, ABrokerThatIsBehindNeverSaysNotFoundOfWhatExists) {
   const int behind = CatalogFollower();
   const int other = (behind + 1) % 3;

@@ -92,6 +92,62 @@ TEST_F(Outage, ABrokerThatStaysAwayFillsNoDiskAndIsRefilled) {
   EXPECT_TRUE(Passes(CheckReplicasAgree(cluster_)));
 }
 
+TEST_F(Outage, AGroupWithoutAMajorityKeepsNoOtherGroupsSegments) {
+  // The catalog's leader is left with an entry that it cannot commit.
+  const int leader = cluster_.LeaderOf(GroupId::kCatalog).value();
+  cluster_.network().tap = [](int, int, Packet& packet) {
+    const auto envelope = Parcel{packet.header}.As<wire::Envelope>();
+    const bool has_entries = envelope.kind() == wire::RAFT && !packet.payloads.empty();
+    if (has_entries && envelope.group() == 0) packet.header = "\xff";
+  };
+  cluster_.broker(leader)->Send(
+      "google.pubsub.v1.Publisher/CreateTopic",
+      [] {
+        pubsub::Topic topic;
+        topic.set_name("projects/shop/topics/stuck");
+        return topic;
+      }(),
+      [](const auto&) {});
+  for (int i = 0; i < 60; ++i) {
+    ASSERT_OK(At(0).Publish("orders", {std::string(3000, 'x')}));
+    ASSERT_OK(At(1).Ack("billing", At(0).PullAll("billing").value()));
+  }
+  cluster_.RunFor(absl::Seconds(3));
+  size_t bytes = 0;
+  ForEachSegment(cluster_.broker(leader)->disk().image(),
+                 [&](auto& segment) { bytes += segment.size(); });
+  EXPECT_LE(bytes, 5 * SimulatedBroker::kSegmentBytes);
+
+  const uint64_t last = cluster_.broker(leader)->node().groups()[0]->tail().last();
+  ASSERT_LT(cluster_.broker(leader)->node().groups()[0]->applied_index(), last);
+  cluster_.Stop(leader, Death::kPowerLoss);
+  ASSERT_OK(cluster_.Start(leader));
+  EXPECT_EQ(cluster_.broker(leader)->node().groups()[0]->tail().last(), last);
+}
+
+TEST_F(Outage, AFullBrokerThatComesBackDropsWhatWasAckedMeanwhile) {
+  const int away = (Leader() + 1) % 3;
+  const auto publish = [&] {
+    for (int i = 0; i < 20; ++i)
+      ASSERT_OK(At(Leader()).Publish("orders", {std::string(3000, 'x')}));
+  };
+  ASSERT_NO_FATAL_FAILURE(publish());
+  cluster_.RunFor(absl::Seconds(2));
+  cluster_.Stop(away, Death::kKill);
+  ASSERT_OK(At(Leader()).Ack("billing", At(Leader()).PullAll("billing").value()));
+  ASSERT_NO_FATAL_FAILURE(publish());
+  ASSERT_OK(cluster_.Start(away));
+  cluster_.broker(away)->disk().SetFreeBytes(1 << 20);
+  cluster_.broker(away)->node().Checkpoint(nullptr);
+  cluster_.RunFor(absl::Seconds(5));
+
+  size_t bytes = 0;
+  ForEachSegment(cluster_.broker(away)->disk().image(),
+                 [&](auto& segment) { bytes += segment.size(); });
+  EXPECT_LE(bytes, 3 * SimulatedBroker::kSegmentBytes);
+  EXPECT_TRUE(Passes(At(Leader()).Publish("orders", {"not held up"})));
+}
+
 TEST_F(Outage, ReplicasAreMadeElsewhereAfterTenMinutes) {
   ASSERT_OK(At(0).Publish("orders", {"order"}));
   ASSERT_NO_FATAL_FAILURE(StartAndSettle({3}));

@@ -10,6 +10,8 @@ void SimulatedNetwork::Port::Send(const std::string& address, Packet packet) {
   if (network.tap) network.tap(node, to, packet);
   if (network.Happens(network.weather_.lost)) return;
   if (network.Happens(network.weather_.repeated)) network.Carry(node, to, packet);
+  // As when an address has passed to another broker.
+  if (network.Happens(network.weather_.repeated)) network.Carry(node, (to + 1) % 3, packet);
   network.Carry(node, to, std::move(packet));
 }
 

@@ -36,6 +36,7 @@ TEST_P(DamageOnTwo, LosesNothingEvenWithoutTheThird) {
 
   ASSERT_OK(cluster_.Start(0));
   ASSERT_OK(cluster_.Start(1));
+  cluster_.RunFor(absl::Milliseconds(1500));
   EXPECT_THAT(PullData(0), ElementsAre("first", "second", "starts a checkpoint", "third"));
   EXPECT_EQ(cluster_.set_asides(), 0);
 }
@@ -146,6 +147,29 @@ TEST_F(VolumeLoss, ASurvivorActsOnceAndIgnoresItsOldCluster) {
   EXPECT_EQ(ClusterId(0), old_cluster);
   EXPECT_FALSE(cluster_.broker(0)->node().is_ready());
   EXPECT_THAT(PullData(1), ElementsAre("first", "fourth", "second", "third"));
+}
+
+TEST_F(VolumeLoss, ASurvivorThatWasBeingRefilledKeepsItsNewMessages) {
+  const int behind = (Leader() + 1) % 3;
+  const uint64_t cluster = ClusterId(behind);
+  cluster_.Stop(behind, Death::kKill);
+  for (int i = 0; i < 20; ++i) ASSERT_OK(At(Leader()).Publish("orders", {std::string(3000, 'x')}));
+  ASSERT_OK(cluster_.Start(behind));
+  SimulatedBroker& broker = *cluster_.broker(behind);
+  ASSERT_TRUE(broker.RunUntil([&] {
+    RowIterator records = broker.volume().database().Rows(Key(Table::kRecords));
+    records.Seek(Key(Table::kRecords));
+    return records.Valid();
+  }));
+  ASSERT_TRUE(broker.node().groups()[1]->machine().IsPrepared());
+  StopAll();
+
+  ASSERT_OK(cluster_.Start(behind, cluster));
+  ASSERT_OK(At(behind).Publish("orders", {"new"}));
+  cluster_.RunFor(absl::Seconds(3));
+  StopAll();
+  ASSERT_OK(cluster_.Start(behind));
+  EXPECT_THAT(PullData(behind), ElementsAre("new"));
 }
 
 TEST_F(VolumeLoss, ASurvivorWithoutAShardStillHasEveryResource) {

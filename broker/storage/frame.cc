@@ -37,7 +37,7 @@ std::optional<FrameHeader> FrameHeader::Parse(absl::string_view bytes, uint64_t 
   FrameHeader header;
   if (bytes.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.kind < FrameKind::kSegmentStart || header.kind > FrameKind::kSeal ||
+  if (header.kind < FrameKind::kSegmentStart || header.kind > FrameKind::kMembersCopy ||
       header.header_checksum != HeaderChecksum(header, salt, at)) {
     return std::nullopt;
   }

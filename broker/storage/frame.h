@@ -20,9 +20,10 @@ enum class FrameKind : uint32_t {
   kEntry = 3,         // A Raft entry.
   kMovedRecord = 4,   // The payload of an entry, copied out of a sparse segment.
   kMembers = 5,       // A Raft entry that changes the members.
-  kEntryCopy = 6,     // A sound copy of a damaged entry.
+  kEntryCopy = 6,     // A kEntry again, because it was damaged or old. It replaces no later one.
   kBase = 7,          // The group's log restarts after `index`.
   kSeal = 8,          // Only there for its `synced_length`.
+  kMembersCopy = 9,   // As kEntryCopy, for a kMembers.
 };
 
 // One item of the log.
