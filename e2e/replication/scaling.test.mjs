@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 
 import { Trial } from '../faults/trial.mjs';
+import { waitFor } from '../support/wait.mjs';
 
 /** For each broker that votes in any group, in how many. */
 const replicasByNode = ({ brokers }) =>
@@ -57,7 +58,10 @@ describe('under load, nothing is lost by', { concurrency: 2 }, () => {
     const dropped = cluster.members.slice(3);
 
     await Promise.all(dropped.map((member) => member.stop('SIGKILL')));
-    await cluster.members[0].topic({ name: 'projects/other/topics/meanwhile' }).catch(() => {});
+    await waitFor('the loss to show', async () => {
+      const { settled, neededBrokers } = await cluster.members[0].view();
+      return !settled && neededBrokers === 5;
+    });
     await cluster.start();
     await cluster.resize(3);
 

@@ -54,33 +54,39 @@ describe('volumes', { concurrency: 3 }, () => {
     });
   });
 
-  it('of another cluster are refused, and keep their data', async (t) => {
-    const [cluster, other] = await Promise.all([0, 1].map(() => BrokerCluster.forTest(t).start()));
-    const [owner] = other.members;
-    const { id } = await owner.view();
-    const theirs = await owner.queue();
-    await theirs.topic.publish(['theirs']);
-    await waitFor('its copy', () => holdsMessage(owner.volume, 'theirs'));
-    const [host, first, second] = cluster.members;
-    const ours = await first.queue();
-    await Promise.all([other.stop(), host.stop()]);
-    host.wipe();
-    cpSync(owner.broker.dataDir, host.broker.dataDir, { recursive: true });
+  for (const size of [1, 3]) {
+    it(`of another cluster of ${size} are refused, and keep their data`, async (t) => {
+      const [cluster, other] = await Promise.all(
+        [3, size].map((each) => BrokerCluster.forTest(t).start(each)),
+      );
+      const [owner] = other.members;
+      const { id } = await owner.view();
+      const theirs = await owner.queue();
+      await theirs.topic.publish(['theirs']);
+      await waitFor('its copy', () => holdsMessage(owner.volume, 'theirs'));
+      const [host, first, second] = cluster.members;
+      const ours = await first.queue();
+      await Promise.all([other.stop(), host.stop()]);
+      host.wipe();
+      cpSync(owner.broker.dataDir, host.broker.dataDir, { recursive: true });
 
-    host.launch();
+      host.launch();
 
-    await refusedAsForeign(host);
-    await ours.topic.publish(['not for them']);
-    assert.deepEqual(texts(await second.via(ours.subscription).pull(1)), ['not for them']);
-    await refused(first.via(theirs.topic).get(), 'NOT_FOUND', 'orders');
-    assert.equal(await host.isReady(), false);
-    await host.stop('SIGKILL');
-    assert.equal(holdsMessage(host.volume, 'not for them'), false);
-    owner.wipe();
-    cpSync(host.broker.dataDir, owner.broker.dataDir, { recursive: true });
-    await owner.start({ 'sole-survivor': `${id}/0` });
-    assert.deepEqual(texts(await theirs.subscription.pull(1)), ['theirs']);
-  });
+      await refusedAsForeign(host);
+      await ours.topic.publish(['not for them']);
+      assert.deepEqual(texts(await second.via(ours.subscription).pull(1)), ['not for them']);
+      await refused(first.via(theirs.topic).get(), 'NOT_FOUND', 'orders');
+      // The volume of a single broker is a quorum, and is ready until it has heard both others.
+      if (size === 1) await waitFor('/readyz to fail', async () => !(await host.isReady()));
+      assert.equal(await host.isReady(), false);
+      await host.stop('SIGKILL');
+      assert.equal(holdsMessage(host.volume, 'not for them'), false);
+      owner.wipe();
+      cpSync(host.broker.dataDir, owner.broker.dataDir, { recursive: true });
+      await owner.start({ 'sole-survivor': `${id}/0` });
+      assert.deepEqual(texts(await theirs.subscription.pull(1)), ['theirs']);
+    });
+  }
 
   it('that are empty wait for the one that is not, and found no new cluster', async (t) => {
     const cluster = await BrokerCluster.forTest(t).start();

@@ -21,6 +21,7 @@ export class BrokerCluster {
   members = [];
   /** How many of them, from the first, should be running and hold the replicas. */
   size = 0;
+  #removed = false;
   #flags;
 
   /** @param {Flags} [flags] for every broker */
@@ -83,7 +84,9 @@ export class BrokerCluster {
   async provide(size) {
     while (this.members.length < size) {
       const nodeId = this.members.length;
-      this.members.push(new Member(nodeId, await Host.create(), () => this.#flagsOf(nodeId)));
+      const host = await Host.create();
+      assert.ok(!this.#removed, 'the cluster has been removed');
+      this.members.push(new Member(nodeId, host, () => this.#flagsOf(nodeId)));
     }
     this.size = size;
     return this;
@@ -202,6 +205,7 @@ export class BrokerCluster {
   }
 
   async remove() {
+    this.#removed = true;
     await Promise.all(this.members.map((member) => member.remove()));
   }
 
