@@ -4,14 +4,8 @@ import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
 
 import { Stream } from '../broker/api.mjs';
-import { run } from '../support/kubernetes.mjs';
 import { eventually, Stack } from './fixture.mjs';
 import { connectAsKeda } from './keda.mjs';
-
-async function signalBroker(signal) {
-  const child = await run('pgrep', ['--parent', `${process.pid}`, '--exact', 'tidings-broker']);
-  process.kill(Number(child), signal);
-}
 
 describe('the backlog', () => {
   let stack;
@@ -132,7 +126,7 @@ describe('the backlog', () => {
 
   for (const [cause, stop, resume] of [
     ['dead', () => stack.broker.stop('SIGKILL'), () => stack.startBrokerAgain()],
-    ['frozen', () => signalBroker('SIGSTOP'), () => signalBroker('SIGCONT')],
+    ['frozen', () => stack.broker.signal('SIGSTOP'), () => stack.broker.signal('SIGCONT')],
   ]) {
     it(`is absent, never zero, while the broker is ${cause}`, async () => {
       const shop = await stack.shop();
