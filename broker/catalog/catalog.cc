@@ -104,8 +104,9 @@ void Catalog::Submit(Planner planner, Reply<ResourcePtr> reply) {
 
 void Catalog::Run(Turns::Request request) {
   if (!group_.leads()) return request.reply(NotLeader());
-  const PlanContext context{parts_.directory, creations_, parts_.settings, parts_.clock.Now(),
-                            last_id_ + 1};
+  const PlanContext context{parts_.directory,       creations_,
+                            parts_.settings,        parts_.clock.Now(),
+                            parts_.clock.Reached(), last_id_ + 1};
   Plan plan = request.planner(context);
   if (!plan.ok()) return request.reply(plan.status());
   if (turns_.IsHeld(*plan)) return turns_.Wait(*plan, std::move(request));

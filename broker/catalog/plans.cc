@@ -166,7 +166,7 @@ Plan PlanCreateSnapshot(const PlanContext& context, const pubsub::CreateSnapshot
   RETURN_IF_ERROR(CheckCount(context, kSnapshot,
                              context.directory.CountOnTopic(kSnapshot, TopicOf(*source)), topic));
   const absl::Time expiry = std::min(oldest.value_or(context.now), context.now) + kSnapshotLife;
-  if (expiry - context.now < kLeastSnapshotLife) {
+  if (expiry - context.reached < kLeastSnapshotLife) {
     return absl::FailedPreconditionError(absl::StrCat(
         "subscription ", Quote(request.subscription()),
         " has an unacked message so old that the snapshot would expire within an hour; a snapshot "

@@ -31,7 +31,8 @@ struct PlanContext {
   const Creations& creations;
   const CatalogSettings& settings;
   absl::Time now;
-  uint64_t id;  // For the change, and for a resource that it creates.
+  absl::Time reached;  // By the clocks of a majority.
+  uint64_t id;         // For the change, and for a resource that it creates.
 };
 
 using Plan = absl::StatusOr<stored::Change>;

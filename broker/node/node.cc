@@ -23,14 +23,10 @@ Node::Node(Volume& volume, const Executors& executors, const Options& options)
       index_(volume.database()),
       record_writer_(index_, log_, executors.checkpoint, options.on_disk_failure),
       cleaner_(volume.segments(), index_, record_writer_, executors.checkpoint,
-               options.on_disk_failure),
+               std::bind_front(&Node::Mend, this), options.on_disk_failure),
       checkpointer_(executors.checkpoint, log_, index_, options.on_disk_failure),
-      scrubber_(
-          volume.segments(), index_, executors.checkpoint,
-          [this](PartitionKey partition, Offset offset, Done done) {
-            shards_.at(partition.shard).copier().Mend(partition.topic, offset, std::move(done));
-          },
-          options.on_disk_failure),
+      scrubber_(volume.segments(), index_, executors.checkpoint, std::bind_front(&Node::Mend, this),
+                options.on_disk_failure),
       links_(options.network, first_loop_,
              {volume.identity().member_id(), 0, options.seed | 1, options.address}),
       view_(volume.identity().member_id(), volume.identity().shards()),
@@ -220,6 +216,10 @@ void Node::ChangePartition(GroupId shard, TopicId topic, stored::PartitionChange
   entry.set_topic(Raw(topic));
   *entry.mutable_change() = std::move(change);
   shards_.Insist(shard, ProposeCall{{}, EncodeEntry(entry)}, StatusTo(std::move(done)));
+}
+
+void Node::Mend(PartitionKey partition, Offset offset, Done done) {
+  shards_.at(partition.shard).copier().Mend(partition.topic, offset, std::move(done));
 }
 
 absl::Status Node::Upkeep(LogPosition replay_start) {

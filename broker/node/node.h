@@ -90,6 +90,7 @@ class Node {
   void TakeOver();
   void Tick(Executor& loop);
   void ChangePartition(GroupId shard, TopicId topic, stored::PartitionChange change, Done done);
+  void Mend(PartitionKey partition, Offset offset, Done done);
   absl::Status Upkeep(LogPosition replay_start);
 
   Volume& volume_;

@@ -19,7 +19,6 @@ constexpr absl::Duration kHandoverPatience = absl::Seconds(1);
 constexpr size_t kInSyncTicks = 10;
 // Further proposals wait, so that they do not queue ahead of heartbeats and a handover is brief.
 constexpr size_t kMaxUnappliedBytes = 8 << 20;
-constexpr uint64_t kSegmentsKeptByStuckEntry = 3;
 
 absl::Status NotLeader() { return Declined("this broker does not lead the group"); }
 
@@ -47,6 +46,7 @@ RaftGroup::RaftGroup(GroupId id, Executor& executor, const Parts& parts, StateMa
       executor_(executor),
       parts_(parts),
       machine_(machine),
+      writer_(id, executor, parts.log, tail_, std::bind_front(&RaftGroup::OnStored, this)),
       election_(parts.view.self() + Raw(id)) {}
 
 absl::Status RaftGroup::Recover(Volume& volume, const RecoveredLog& log,
@@ -87,7 +87,7 @@ void RaftGroup::OnPacket(MemberId from, const wire::RaftMessage& message,
   }
   if (!core_) return;
 
-  if (unstored_bytes_ > kMaxUnstoredBytes) payloads.clear();
+  if (writer_.unsynced_bytes() > kMaxUnstoredBytes) payloads.clear();
   core_->Receive(from, message, payloads);
   StoreVote();
   if (message.has_append() && message.term() == term()) election_.OnLeaderHeard(executor_.Uptime());
@@ -117,7 +117,7 @@ void RaftGroup::Tick() {
   } else if (core_ && election_.IsLeaderOverdue(now)) {
     LoseLeader();
   }
-  if (core_) CopyStuckEntries();
+  if (core_) writer_.CopyIfStuck(applied_index());
   waiters_.Tick(is_elected(), now);
   machine_.Tick();
 }
@@ -218,7 +218,7 @@ void RaftGroup::Advance() {
   if (core_->is_leader() && tail_.TermOf(tail_.last()) != term()) {
     core_->Submit({{.payload = std::make_shared<const std::string>()}});
   }
-  StoreEntries();
+  writer_.WriteNew();
   SendPackets();
   ApplyThrough(core_->commit());
   FollowRole();
@@ -248,71 +248,10 @@ void RaftGroup::StoreVote() {
                     });
 }
 
-void RaftGroup::StoreEntries() {
-  const auto is_new = [](const RaftLog::Entry& entry) {
-    return entry.write == 0 && !entry.logged_at;
-  };
-  uint64_t first = tail_.last() + 1;
-  while (first - 1 > tail_.base() && is_new(tail_.At(first - 1))) --first;
-  if (first > tail_.last()) return;
-
-  const uint64_t write = ++last_write_;
-  std::vector<Frame> frames;
-  size_t bytes = 0;
-  for (uint64_t index = first; index <= tail_.last(); ++index) {
-    RaftLog::Entry& entry = tail_.At(index);
-    entry.write = write;
-    bytes += entry.payload->size();
-    frames.push_back({entry.kind, id_, entry.term, index, entry.payload});
-  }
-  unstored_bytes_ += bytes;
-  writes_.push_back({bytes, executor_.Uptime()});
-  parts_.log.Append(std::move(frames), executor_,
-                    [this, first, write](const auto& at) { OnStored(first, write, at); });
-}
-
-void RaftGroup::OnStored(uint64_t first_index, uint64_t write,
-                         const std::vector<LogPosition>& positions) {
-  unstored_bytes_ -= writes_.front().bytes;
-  writes_.pop_front();
-  uint64_t index = first_index;
-  for (const LogPosition position : positions) {
-    if (index <= tail_.base()) {  // A copy of one that has been applied since.
-      ++index;
-      continue;
-    }
-    if (index > tail_.last() || tail_.At(index).write != write) break;  // A leader replaced it.
-    RaftLog::Entry& entry = tail_.At(index++);
-    entry.logged_at = entry.payload_at = position;
-  }
-  if (!core_ || index == first_index) return;
-  core_->Persisted(index - 1);
+void RaftGroup::OnStored(uint64_t index) {
+  if (!core_) return;
+  core_->Persisted(index);
   Advance();
-}
-
-// A restart reads the log from the oldest entry that is not applied, so a group without a majority
-// would keep all that the other groups write after it.
-void RaftGroup::CopyStuckEntries() {
-  const uint64_t first = applied_index() + 1;
-  const bool is_stuck = std::exchange(first_unapplied_at_tick_, first) == first;
-  if (!is_stuck || first > tail_.last() || !writes_.empty() || tail_.FirstHole()) return;
-  // The more there is to copy, the more it has to free.
-  const uint64_t segments =
-      kSegmentsKeptByStuckEntry + tail_.BytesAfter(applied_index()) / kMaxUnappliedBytes;
-  if (tail_.At(first).logged_at->segment + segments > parts_.log.synced_end().segment) return;
-
-  const uint64_t write = ++last_write_;
-  std::vector<Frame> frames;
-  for (uint64_t index = first; index <= tail_.last(); ++index) {
-    RaftLog::Entry& entry = tail_.At(index);
-    entry.write = write;
-    frames.push_back(
-        {entry.kind == FrameKind::kEntry ? FrameKind::kEntryCopy : FrameKind::kMembersCopy, id_,
-         entry.term, index, entry.payload});
-  }
-  writes_.push_back({0, executor_.Uptime()});
-  parts_.log.Append(std::move(frames), executor_,
-                    [this, first, write](const auto& at) { OnStored(first, write, at); });
 }
 
 void RaftGroup::ApplyThrough(uint64_t last) {
@@ -516,9 +455,5 @@ wire::Lead RaftGroup::Describe() const {
 }
 
 uint64_t RaftGroup::MatchOf(MemberId member) const { return core_->followers().at(member).match; }
-
-absl::Duration RaftGroup::OldestWriteAge() const {
-  return writes_.empty() ? absl::ZeroDuration() : executor_.Uptime() - writes_.front().started_at;
-}
 
 }  // namespace tidings

@@ -10,6 +10,7 @@
 #include "broker/replication/raft_core.h"
 #include "broker/replication/state_machine.h"
 #include "broker/replication/tail_budget.h"
+#include "broker/replication/tail_writer.h"
 #include "broker/replication/waiters.h"
 #include "broker/storage/log_recovery.h"
 #include "broker/storage/log_writer.h"
@@ -91,7 +92,7 @@ class RaftGroup {
   // For a leader.
   wire::Lead Describe() const;
   uint64_t MatchOf(MemberId member) const;
-  absl::Duration OldestWriteAge() const;
+  absl::Duration OldestWriteAge() const { return writer_.OldestWriteAge(); }
   absl::Duration SinceFailedHandover() const { return executor_.Uptime() - handover_failed_at_; }
   // As of the last tick.
   const std::vector<MemberId>& voters_in_sync() const { return voters_in_sync_; }
@@ -107,10 +108,6 @@ class RaftGroup {
     uint64_t index;
     Reply<uint64_t> reply;
   };
-  struct Write {
-    size_t bytes;
-    absl::Duration started_at;
-  };
 
   void StartCore();
   void Rebase(const stored::GroupState& base, bool keeps_tail, Task restore, Task done);
@@ -120,9 +117,7 @@ class RaftGroup {
   // Does all that the core's last steps call for.
   void Advance();
   void StoreVote();
-  void StoreEntries();
-  void OnStored(uint64_t first_index, uint64_t write, const std::vector<LogPosition>& positions);
-  void CopyStuckEntries();
+  void OnStored(uint64_t index);
   void ApplyThrough(uint64_t last);
   void FollowRole();
   void SetLeading(bool leading);
@@ -144,11 +139,8 @@ class RaftGroup {
   bool installing_ = false;
   std::optional<NodeId> refill_source_;
 
-  uint64_t last_write_ = 0;
-  std::deque<Write> writes_;
-  size_t unstored_bytes_ = 0;
+  TailWriter writer_;
   int unstored_votes_ = 0;
-  uint64_t first_unapplied_at_tick_ = 0;
   size_t counted_tail_bytes_ = 0;
 
   ElectionTimer election_;

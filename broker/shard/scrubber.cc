@@ -1,5 +1,7 @@
 #include "broker/shard/scrubber.h"
 
+#include <algorithm>
+
 #include "broker/runtime/join.h"
 #include "common/log.h"
 
@@ -10,7 +12,9 @@ namespace {
 constexpr size_t kStepBytes = 1 << 20;
 constexpr absl::Duration kBetweenSteps = absl::Milliseconds(50);
 constexpr absl::Duration kBetweenPasses = absl::Hours(24);
-constexpr absl::Duration kBetweenPassesWithDamage = absl::Minutes(10);
+// The broker that has the sound copy may only be starting.
+constexpr absl::Duration kFirstRetry = absl::Seconds(5);
+constexpr absl::Duration kLongestRetry = absl::Minutes(10);
 
 }  // namespace
 
@@ -27,7 +31,9 @@ void Scrubber::Step() {
   const auto segment = index_.live_bytes().lower_bound(next_.segment);
   if (segment == index_.live_bytes().end() || segment->first > last_segment_) {
     LogInfo("scrubbed the volume", {{"left_damage", left_damage_ ? "true" : "false"}});
-    return StartAfter(left_damage_ ? kBetweenPassesWithDamage : kBetweenPasses);
+    retry_ =
+        left_damage_ ? std::clamp(2 * retry_, kFirstRetry, kLongestRetry) : absl::ZeroDuration();
+    return StartAfter(left_damage_ ? retry_ : kBetweenPasses);
   }
   next_ = std::max(next_, {segment->first, 0});
   const auto entries = index_.InSegment(next_, kStepBytes);

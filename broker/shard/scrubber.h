@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "broker/runtime/executor.h"
 #include "broker/storage/log_writer.h"
 #include "broker/storage/record_index.h"
@@ -13,11 +11,9 @@ namespace tidings {
 // other brokers' copies are still sound. Not thread-safe: the checkpoint's executor owns it.
 class Scrubber {
  public:
-  // `done` comes on the same executor.
-  using Mender = std::function<void(PartitionKey, Offset, Done done)>;
-
-  Scrubber(const Segments& segments, const RecordIndex& index, Executor& executor, Mender mend,
-           DiskFailureHandler on_failure)
+  // `mend` answers on the same executor.
+  Scrubber(const Segments& segments, const RecordIndex& index, Executor& executor,
+           RecordMender mend, DiskFailureHandler on_failure)
       : segments_(segments),
         index_(index),
         executor_(executor),
@@ -32,12 +28,13 @@ class Scrubber {
   const Segments& segments_;
   const RecordIndex& index_;
   Executor& executor_;
-  const Mender mend_;
+  const RecordMender mend_;
   const DiskFailureHandler on_failure_;
 
   LogPosition next_;
   uint64_t last_segment_ = 0;
   bool left_damage_ = false;
+  absl::Duration retry_;
 };
 
 }  // namespace tidings

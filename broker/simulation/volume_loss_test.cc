@@ -51,6 +51,18 @@ TEST_F(VolumeLoss, DamageIsRepairedBeforeAnyoneReadsIt) {
   EXPECT_TRUE(Eventually([&] { return cluster_.broker(1)->node().repairs().repaired == 1; }));
 }
 
+TEST_F(VolumeLoss, DamageIsRepairedSoonAfterASoundCopyIsBack) {
+  ASSERT_NO_FATAL_FAILURE(PublishThree());
+  cluster_.RunFor(absl::Seconds(3));
+  StopAll();
+  ASSERT_NO_FATAL_FAILURE(Damage(cluster_.image(1), "second"));
+  ASSERT_OK(cluster_.Start(1));
+  cluster_.RunFor(absl::Seconds(10));
+  ASSERT_OK(cluster_.Start(0));
+
+  EXPECT_TRUE(Eventually([&] { return cluster_.broker(1)->node().repairs().repaired == 1; }));
+}
+
 TEST_F(VolumeLoss, ARefillDoesNotCopyTheLeadersDamage) {
   ASSERT_NO_FATAL_FAILURE(PublishThree());
   cluster_.RunFor(absl::Seconds(3));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/status/statusor.h"
+#include "broker/runtime/executor.h"
 #include "broker/storage/database.h"
 #include "broker/storage/frame.h"
 #include "broker/storage/ids.h"
@@ -31,6 +33,9 @@ inline LogPosition PositionOf(const stored::Record& record) {
 
 // The size of all the partition's messages before `offset`, which is in the record or at its end.
 uint64_t BytesBefore(const stored::Record& record, Offset offset);
+
+// Replaces the record that holds the offset, if it is damaged.
+using RecordMender = std::function<void(PartitionKey, Offset, Done)>;
 
 // Looks up one partition's records, as they were when it was made. It waits for the disk.
 class RecordFinder {

@@ -1,6 +1,5 @@
 #include "broker/storage/segment_cleaner.h"
 
-#include "common/log.h"
 #include "common/status_macros.h"
 
 namespace tidings {
@@ -85,7 +84,7 @@ absl::Status SegmentCleaner::StartMove(uint64_t segment) {
   for (const auto& [partition, record] : entries) {
     absl::StatusOr<Payload> payload = reader.ReadPayload(PositionOf(record), record.length());
     if (!payload.ok()) {
-      LogError("cannot rewrite a segment", {{"error", payload.status().message()}});
+      mend_(partition, record.first_offset(), [](const absl::Status&) {});
       unreadable_[segment] = index_.live_bytes().at(segment);
       return absl::OkStatus();
     }

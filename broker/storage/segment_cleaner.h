@@ -20,11 +20,12 @@ namespace tidings {
 class SegmentCleaner {
  public:
   SegmentCleaner(const Segments& segments, RecordIndex& index, RecordWriter& writer,
-                 Executor& executor, DiskFailureHandler on_failure)
+                 Executor& executor, RecordMender mend, DiskFailureHandler on_failure)
       : segments_(segments),
         index_(index),
         writer_(writer),
         executor_(executor),
+        mend_(std::move(mend)),
         on_failure_(std::move(on_failure)) {}
 
   absl::Status Load();
@@ -50,6 +51,7 @@ class SegmentCleaner {
   RecordIndex& index_;
   RecordWriter& writer_;
   Executor& executor_;
+  const RecordMender mend_;
   const DiskFailureHandler on_failure_;
 
   LogPosition replay_start_;
