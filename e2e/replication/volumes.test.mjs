@@ -54,6 +54,24 @@ describe('volumes', { concurrency: 3 }, () => {
     });
   });
 
+  it('are scrubbed again if the brokers with sound copies were away', async (t) => {
+    const cluster = await BrokerCluster.forTest(t).start();
+    const [member] = cluster.members;
+    const { topic } = await member.queue();
+    for (const text of MESSAGES) await topic.publish([text]);
+    await member.stop();
+    await cluster.stop();
+    damageMessage(member.volume, MESSAGES[7]);
+    member.launch();
+    await waitFor('a scrub that leaves the damage', () =>
+      member.broker.logLines.some((line) => line.includes('"left_damage":"true"')),
+    );
+
+    await cluster.start();
+
+    await waitFor('the repair', () => holdsMessage(member.volume, MESSAGES[7]));
+  });
+
   for (const size of [1, 3]) {
     it(`of another cluster of ${size} are refused, and keep their data`, async (t) => {
       const [cluster, other] = await Promise.all(
