@@ -53,7 +53,7 @@ ClusterFlags::ClusterFlags(CLI::App& app) {
   app.add_option("--peers", peers_, "The brokers, by node id. They found a cluster if all are new")
       ->type_name("HOST:PORT,...");
   app.add_option("--peer-address", peer_address_,
-                 "Where the others reach this broker, if not at its place in --peers")
+                 "Where brokers that do not list this one reach it; else its place in --peers")
       ->type_name("HOST:PORT");
   app.add_option("--peer-listen", peer_listen_, "For the other brokers, if not its own address")
       ->type_name("HOST:PORT");

@@ -1,5 +1,6 @@
 #include "broker/api/handlers.h"
 
+#include "broker/api/deadline.h"
 #include "broker/api/forwarding.h"
 
 namespace tidings {
@@ -12,6 +13,7 @@ Api ApiOf(Node& node) {
   api.unary.merge(AtCatalogLeader(catalog, std::move(changes)));
   api.unary.merge(AfterCatchingUp(catalog, LookupHandlers(node.directory())));
   api.unary.merge(CatchingUpIfNotFound(catalog, MessageHandlers(node)));
+  api.unary = AnsweringInTime(node.catalog().group().executor(), node.view(), std::move(api.unary));
   api.unary["tidings.v1.Admin/GetCluster"] = OnNode(node, GetCluster);
   api.streaming = {
       {"google.pubsub.v1.Subscriber/StreamingPull",

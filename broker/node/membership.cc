@@ -152,10 +152,7 @@ void Membership::FollowRoster() {
     addresses[NodeOf(member.id())] = member.address();
     if (NodeOf(member.id()) != parts_.links.self()) others.push_back(NodeOf(member.id()));
   }
-  for (uint32_t node = 0; node < parts_.peers.size(); ++node) {
-    addresses[NodeId{node}] = parts_.peers[node];
-  }
-  parts_.links.SetAddresses(addresses);
+  parts_.links.SetAddresses(parts_.peers, addresses);
   parts_.clock.SetOthers(others);
 }
 

@@ -69,6 +69,7 @@ class Node {
   const RepairCounts& repairs() const { return repairs_; }
 
   NetworkListener& network_listener() { return links_; }
+  const ClusterView& view() const { return view_; }
   const Directory& directory() const { return directory_; }
   Catalog& catalog() { return catalog_; }
   CatalogCalls& catalog_calls() { return catalog_calls_; }

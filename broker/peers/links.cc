@@ -27,14 +27,20 @@ void Links::SetCluster(uint64_t cluster) {
   self_.cluster = cluster;
 }
 
-void Links::SetAddresses(const std::map<NodeId, std::string>& addresses) {
+void Links::SetAddresses(const std::vector<std::string>& listed,
+                         const std::map<NodeId, std::string>& last_known) {
   if (network_ == nullptr) return;
   std::lock_guard lock(mutex_);
   for (auto& [node, link] : links_) {
     if (!link.heard_at) link.address.clear();
   }
-  for (const auto& [node, address] : addresses) {
+  for (const auto& [node, address] : last_known) {
     if (node != node_ && !links_[node].heard_at) links_[node].address = address;
+  }
+  for (uint32_t node = 0; node < listed.size(); ++node) {
+    if (NodeId{node} == node_) continue;
+    links_[NodeId{node}].address = listed[node];
+    links_[NodeId{node}].is_listed = true;
   }
 }
 
@@ -50,7 +56,7 @@ std::vector<NodeId> Links::Nodes() const {
 std::string Links::AddressOf(NodeId node) const {
   std::lock_guard lock(mutex_);
   if (node == node_) return self_.address;
-  return links_.contains(node) ? links_.at(node).address : "";
+  return links_.contains(node) ? links_.at(node).own_address : "";
 }
 
 std::vector<uint64_t> Links::ForeignClusters() const {
@@ -191,7 +197,8 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
   link.heard_at = clock_.Uptime();
   if (!is_status) return !refused;
 
-  link.address = envelope.address();
+  link.own_address = envelope.address();
+  if (!link.is_listed) link.address = envelope.address();
   link.cluster = envelope.cluster();
   link.member = envelope.member();
   const bool it_has_missed = std::exchange(link.it_missed, envelope.missed()) != envelope.missed();

@@ -47,10 +47,13 @@ class Links final : public NetworkListener {
   void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
 
   void SetCluster(uint64_t cluster);
-  // Where to look for brokers. What one says of its own address counts for more.
-  void SetAddresses(const std::map<NodeId, std::string>& addresses);
+  // A broker is reached at its place in `listed`, or else where it says that it is, or else where
+  // it was `last_known` to be.
+  void SetAddresses(const std::vector<std::string>& listed,
+                    const std::map<NodeId, std::string>& last_known);
   // The brokers that have an address.
   std::vector<NodeId> Nodes() const;
+  // As the broker itself has given it.
   std::string AddressOf(NodeId node) const;
   // The cluster of each broker that is heard, and ignored because it has another.
   std::vector<uint64_t> ForeignClusters() const;
@@ -69,9 +72,11 @@ class Links final : public NetworkListener {
  private:
   struct Link {
     std::string address;
+    bool is_listed = false;
     uint64_t sent = 0;
     std::map<uint64_t, Reply<Parcel>> calls;
 
+    std::string own_address;
     MemberId member = 0;
     uint64_t cluster = 0;
     uint64_t boot = 0;

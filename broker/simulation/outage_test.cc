@@ -45,6 +45,17 @@ TEST_F(Outage, ADeposedLeaderNeitherConfirmsNorDeliversNorReports) {
   EXPECT_THAT(PullData(leader), ElementsAre("early"));
 }
 
+TEST_F(Outage, WithoutAMajorityACallIsRefusedBeforeItsDeadline) {
+  cluster_.Stop(1, Death::kKill);
+  cluster_.Stop(2, Death::kKill);
+  cluster_.RunFor(absl::Seconds(2));
+  cluster_.broker(0)->SetCallTimeout(absl::Seconds(2));
+  const absl::Duration start = cluster_.scheduler().uptime();
+
+  EXPECT_TRUE(Fails(At(0).Publish("orders", {"order"}), "majority", kUnavailable));
+  EXPECT_LT(cluster_.scheduler().uptime() - start, absl::Seconds(2));
+}
+
 TEST_F(Outage, APublishThatTheNextLeaderDropsIsMadeAgainOnce) {
   const int leader = Leader();
   Isolate(leader);

@@ -1,5 +1,6 @@
 #include "broker/simulation/simulated_broker.h"
 
+#include "absl/strings/match.h"
 #include "broker/api/handlers.h"
 #include "common/check.h"
 #include "common/status_macros.h"
@@ -9,9 +10,10 @@ namespace {
 
 class SimulatedCall final : public Call {
  public:
-  explicit SimulatedCall(Reply<std::string> reply) : reply_(std::move(reply)) {}
+  SimulatedCall(absl::Duration timeout, Reply<std::string> reply)
+      : timeout_(timeout), reply_(std::move(reply)) {}
 
-  absl::Duration TimeLeft() const override { return absl::Seconds(1); }
+  absl::Duration TimeLeft() const override { return timeout_; }
   bool IsCancelled() const override { return false; }
 
   void Finish(absl::StatusOr<std::string> response) override {
@@ -20,6 +22,7 @@ class SimulatedCall final : public Call {
   }
 
  private:
+  const absl::Duration timeout_;
   Reply<std::string> reply_;
 };
 
@@ -101,8 +104,10 @@ absl::Status SimulatedBroker::Start() {
 
 void SimulatedBroker::Send(const std::string& method, const google::protobuf::MessageLite& request,
                            Reply<std::string> reply) {
-  Call& call = *calls_.emplace_back(
-      std::make_unique<SimulatedCall>([this, reply = std::move(reply)](auto response) mutable {
+  // A Pull that finds nothing waits for as long as it may.
+  const absl::Duration timeout = absl::EndsWith(method, "/Pull") ? absl::Seconds(1) : timeout_;
+  Call& call = *calls_.emplace_back(std::make_unique<SimulatedCall>(
+      timeout, [this, reply = std::move(reply)](auto response) mutable {
         if (!is_dead()) reply(std::move(response));
       }));
   Task handle = [this, &call, method, wire = request.SerializeAsString()] {

@@ -49,6 +49,7 @@ class SimulatedBroker {
   void Die() { process_.paused_until = absl::InfiniteDuration(); }
   bool is_dead() const { return process_.paused_until == absl::InfiniteDuration(); }
 
+  void SetCallTimeout(absl::Duration timeout) { timeout_ = timeout; }
   // `method` is a full name. `reply` gets the encoded response, perhaps inside this call.
   void Send(const std::string& method, const google::protobuf::MessageLite& request,
             Reply<std::string> reply);
@@ -89,6 +90,7 @@ class SimulatedBroker {
   std::unique_ptr<Volume> volume_;
   std::unique_ptr<Node> node_;
   Api api_;
+  absl::Duration timeout_ = absl::Minutes(1);
   absl::Status disk_failure_;
 };
 
