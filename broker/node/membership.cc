@@ -39,7 +39,6 @@ absl::Status Membership::Load(std::optional<uint64_t> survivor_of) {
   } else if (identity_.cluster_id() == survivor_of) {
     LogWarning("going on as the sole survivor; what this volume lacks is lost",
                {{"former_cluster_id", IdText(identity_.cluster_id())}});
-    identity_.set_former_cluster_id(identity_.cluster_id());
     identity_.set_cluster_id(NewClusterId());
     identity_.set_taking_over(true);
     RETURN_IF_ERROR(parts_.volume.SaveIdentity(identity_));
@@ -234,9 +233,7 @@ bool Membership::HasCaughtUp() const {
 
 // A stray volume that is a majority by itself must not take a share of the real cluster's clients.
 bool Membership::IsOutnumbered() const {
-  std::vector<uint64_t> foreign = parts_.links.ForeignClusters();
-  std::erase(foreign, identity_.former_cluster_id());
-  return foreign.size() > parts_.view.Reachable().size();
+  return parts_.links.CountReadyForeigners() > parts_.view.Reachable().size();
 }
 
 void Membership::UpdateReadiness() {

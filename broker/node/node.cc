@@ -123,6 +123,7 @@ absl::Status Node::Recover() {
   RETURN_IF_ERROR(Load());
   membership_.FollowRoster();
   if (membership_.identity().taking_over()) {
+    for (const auto& shard : shards_.all()) RETURN_IF_ERROR(shard->TakeOver(index_));
     TakeOver();
   } else {
     for (RaftGroup* group : groups_) group->Start();
@@ -168,7 +169,6 @@ void Node::TakeOver() {
       group->TakeOver([done = join.Add()]() mutable { done(absl::OkStatus()); });
     }
   }
-  for (const auto& shard : shards_.all()) shard->TakeOver();
   stored::Roster roster;
   *roster.add_members() = membership_.AsMember();
   Place(roster, view_.shards());

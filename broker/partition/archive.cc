@@ -33,6 +33,7 @@ absl::StatusOr<ShardContents> Archive::Load() {
 }
 
 absl::Status Archive::Save(Changes changes, Batch& batch) {
+  saved_index_ = changes.applied_index;
   if (changes.replaces_all) RETURN_IF_ERROR(AddVoids(changes.partitions));
   if (changes.replaces_all || !changes.partitions.empty()) {
     batch.Put(ShardKey(shard_), changes.state);
@@ -40,7 +41,6 @@ absl::Status Archive::Save(Changes changes, Batch& batch) {
   for (auto& [topic, partition] : changes.partitions) {
     Saved& saved = saved_[topic];
     SavePartition({shard_, topic}, saved.partition, partition, batch);
-    if (changes.takes_over) RETURN_IF_ERROR(RemoveFrom(topic, partition.state.end(), batch));
     OffsetSet unneeded = partition.Unneeded();
     if (const auto added = changes.records->find(topic); added != changes.records->end()) {
       RETURN_IF_ERROR(IndexRecords(topic, added->second, unneeded, batch));
@@ -68,15 +68,6 @@ absl::Status Archive::AddVoids(Partitions& partitions) const {
     if (partition.IsAbandoned()) partition = Partition::Void();
   }
   return absl::OkStatus();
-}
-
-absl::Status Archive::RemoveFrom(TopicId topic, Offset offset, Batch& batch) {
-  for (RecordFinder records(index_.database(), {shard_, topic});;) {
-    ASSIGN_OR_RETURN(const stored::Record* record, records.AtOrAfter(offset));
-    if (record == nullptr) return absl::OkStatus();
-    index_.Remove({shard_, topic}, *record, batch);
-    offset = EndOf(*record);
-  }
 }
 
 absl::Status Archive::IndexRecords(TopicId topic, const std::vector<stored::Record>& records,
@@ -110,7 +101,8 @@ absl::Status Archive::BeginCopying(const Partitions& image, uint64_t image_index
   return index_.Write(batch);
 }
 
-void Archive::SweepAhead(absl::FunctionRef<OffsetSet(TopicId)> unneeded) {
+void Archive::SweepAhead(uint64_t image_index, absl::FunctionRef<OffsetSet(TopicId)> unneeded) {
+  if (saved_index_ >= image_index) return;
   for (auto& [topic, saved] : saved_) {
     if (saved.partition.IsAbandoned()) continue;
     saved.sweep.Aim(unneeded(topic));

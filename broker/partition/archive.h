@@ -34,8 +34,6 @@ class Archive {
     std::shared_ptr<const NewRecords> records{};
     // An image has replaced the shard's state, so any other partition is gone.
     bool replaces_all = false;
-    // The shard goes its own way from here, so records that were copied ahead have to go.
-    bool takes_over = false;
   };
 
   // Returns a copy for the shard to go on from.
@@ -48,7 +46,7 @@ class Archive {
   // has to wait.
   absl::Status BeginCopying(const Partitions& image, uint64_t image_index);
   // Lets go of the records that a later state, which is committed, does not need.
-  void SweepAhead(absl::FunctionRef<OffsetSet(TopicId)> unneeded);
+  void SweepAhead(uint64_t image_index, absl::FunctionRef<OffsetSet(TopicId)> unneeded);
   // Thread-safe.
   bool has_copies() const { return copied_index_ != 0; }
   // The index has all that is needed of the topic's messages before this.
@@ -66,7 +64,6 @@ class Archive {
   };
 
   absl::Status AddVoids(Partitions& partitions) const;
-  absl::Status RemoveFrom(TopicId topic, Offset offset, Batch& batch);
   absl::Status IndexRecords(TopicId topic, const std::vector<stored::Record>& records,
                             const OffsetSet& unneeded, Batch& batch);
 
@@ -74,6 +71,7 @@ class Archive {
   RecordIndex& index_;
   std::map<TopicId, Saved> saved_;
   std::set<TopicId> to_sweep_;
+  uint64_t saved_index_ = 0;
   std::atomic<uint64_t> copied_index_ = 0;
   absl::Time next_due_ = absl::InfinitePast();
 };

@@ -32,21 +32,6 @@ absl::StatusOr<Position> EndOfOlder(RecordFinder& records, Offset from, Offset e
   return found;
 }
 
-// The size of the messages from `from` on that `acked` lacks. Two look-ups for each run of them.
-absl::StatusOr<uint64_t> UnackedBytesFrom(RecordFinder& records, const OffsetSet& acked,
-                                          Offset from, Offset end) {
-  uint64_t bytes = 0;
-  for (Offset first = acked.NextAbsent(from); first < end;) {
-    const Offset stop = std::min(acked.NextPresent(first), end);
-    ASSIGN_OR_RETURN(const stored::Record* head, records.At(first));
-    bytes -= BytesBefore(*head, first);
-    ASSIGN_OR_RETURN(const stored::Record* tail, records.At(stop - 1));
-    bytes += BytesBefore(*tail, stop);
-    first = acked.NextAbsent(stop);
-  }
-  return bytes;
-}
-
 absl::Status PlanSeek(const Partition& partition, CursorId id, const Cursor& cursor,
                       RecordFinder& records, TimedWork& work) {
   const stored::CursorState::PendingSeek& seek = cursor.state.pending_seek();
@@ -103,6 +88,20 @@ absl::StatusOr<absl::Time> PlanExpiry(const Partition& partition, CursorId id, c
 }
 
 }  // namespace
+
+absl::StatusOr<uint64_t> UnackedBytesFrom(RecordFinder& records, const OffsetSet& acked,
+                                          Offset from, Offset end) {
+  uint64_t bytes = 0;
+  for (Offset first = acked.NextAbsent(from); first < end;) {
+    const Offset stop = std::min(acked.NextPresent(first), end);
+    ASSIGN_OR_RETURN(const stored::Record* head, records.At(first));
+    bytes -= BytesBefore(*head, first);
+    ASSIGN_OR_RETURN(const stored::Record* tail, records.At(stop - 1));
+    bytes += BytesBefore(*tail, stop);
+    first = acked.NextAbsent(stop);
+  }
+  return bytes;
+}
 
 absl::StatusOr<TimedWork> PlanTimedWork(const Partition& partition, RecordFinder& records,
                                         absl::Time now) {

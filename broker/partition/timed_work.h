@@ -16,6 +16,10 @@ struct TimedWork {
   absl::Time next_due = absl::InfiniteFuture();
 };
 
+// The size of the messages from `from` to `end` that `acked` lacks. Two look-ups for each run.
+absl::StatusOr<uint64_t> UnackedBytesFrom(RecordFinder& records, const OffsetSet& acked,
+                                          Offset from, Offset end);
+
 // Turns times into offsets, which takes the index: the entries that expire old messages and that
 // finish seeks to a time. They are safe to apply to any later state, and more than once.
 // `records` is the index as of `partition`.

@@ -59,14 +59,11 @@ std::string Links::AddressOf(NodeId node) const {
   return links_.contains(node) ? links_.at(node).own_address : "";
 }
 
-std::vector<uint64_t> Links::ForeignClusters() const {
-  std::vector<uint64_t> clusters;
+size_t Links::CountReadyForeigners() const {
   std::lock_guard lock(mutex_);
-  for (const auto& [node, link] : links_) {
-    if (clock_.Uptime() - link.foreign_at < kLongestSilence)
-      clusters.push_back(link.foreign_cluster);
-  }
-  return clusters;
+  return std::ranges::count_if(links_, [&](const auto& item) {
+    return clock_.Uptime() - item.second.foreign_ready_at < kLongestSilence;
+  });
 }
 
 void Links::Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel) {
@@ -174,7 +171,10 @@ bool Links::Admit(const wire::Envelope& envelope, Link& link, Later& later) {
     return same_cluster;
   }
   if (!same_cluster && envelope.cluster() != 0 && self_.cluster != 0) {
-    link.foreign_at = clock_.Uptime();
+    if (wire::Status status;
+        is_status && status.ParseFromString(envelope.body()) && status.ready()) {
+      link.foreign_ready_at = clock_.Uptime();
+    }
     if (std::exchange(link.foreign_cluster, envelope.cluster()) != envelope.cluster()) {
       LogError(
           "ignoring a broker of another cluster; empty its volume or this one, or mend --peers",

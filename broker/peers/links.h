@@ -55,8 +55,8 @@ class Links final : public NetworkListener {
   std::vector<NodeId> Nodes() const;
   // As the broker itself has given it.
   std::string AddressOf(NodeId node) const;
-  // The cluster of each broker that is heard, and ignored because it has another.
-  std::vector<uint64_t> ForeignClusters() const;
+  // The brokers that are ignored because they serve another cluster.
+  size_t CountReadyForeigners() const;
   NodeId self() const { return node_; }
 
   void Send(NodeId to, wire::Kind kind, GroupId group, Parcel parcel);
@@ -91,7 +91,7 @@ class Links final : public NetworkListener {
 
     // Of a broker of another cluster at this node.
     uint64_t foreign_cluster = 0;
-    absl::Duration foreign_at = -absl::InfiniteDuration();
+    absl::Duration foreign_ready_at = -absl::InfiniteDuration();
   };
   // What is left to do once the mutex is free.
   using Later = std::vector<Task>;

@@ -84,6 +84,8 @@ void Checkpointer::Begin() {
 
 void Checkpointer::Finish() {
   Round round = std::exchange(round_, std::nullopt).value();
+  // A restart can find an entry both before this place and, as a copy, after it.
+  round.replay_start = std::max(round.replay_start, replay_start_);
   Batch batch;
   for (auto& [group, state] : round.captured) {
     if (!Succeeded(state.save(batch))) return;

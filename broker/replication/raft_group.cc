@@ -106,14 +106,7 @@ void RaftGroup::Tick() {
     recent_commits_.push_back(core_->commit());
     if (recent_commits_.size() > kInSyncTicks) recent_commits_.pop_front();
     Advance();
-    if (leads_) {
-      wire::Lead lead = Describe();
-      voters_in_sync_.clear();
-      for (const wire::Lead::Replica& replica : lead.replicas()) {
-        if (replica.voter() && replica.in_sync()) voters_in_sync_.push_back(replica.member());
-      }
-      parts_.view.SetOwnLead(id_, std::move(lead));
-    }
+    if (leads_) parts_.view.SetOwnLead(id_, Describe());
   } else if (core_ && election_.IsLeaderOverdue(now)) {
     LoseLeader();
   }
@@ -298,7 +291,6 @@ void RaftGroup::SetLeading(bool leading) {
   if (std::exchange(leads_, leading) == leading) return;
   LogDebug(leading ? "leading" : "no longer leading", {{"group", Raw(id_)}, {"term", term()}});
   ++reign_;
-  voters_in_sync_.assign(tail_.members().voters().begin(), tail_.members().voters().end());
   machine_.OnLeading(leading);
   parts_.view.SetOwnLead(id_, leading ? std::optional(Describe()) : std::nullopt);
   for (Confirmation& waiting : std::exchange(confirmations_, {})) waiting.reply(NotLeader());
@@ -452,6 +444,20 @@ wire::Lead RaftGroup::Describe() const {
     replica.set_lag_entries(commit - std::min(commit, follower.match));
   }
   return lead;
+}
+
+RaftGroup::Voters RaftGroup::StoringVoters() const {
+  Voters voters;
+  if (!leads_) return voters;
+  const absl::Duration lately = executor_.Uptime() - kLeaderSilence;
+  for (const MemberId voter : tail_.members().voters()) {
+    const auto follower = core_->followers().find(voter);
+    if (follower == core_->followers().end() ||
+        (follower->second.confirmed > lately && follower->second.match >= tail_.base())) {
+      voters.push_back(voter);
+    }
+  }
+  return voters;
 }
 
 uint64_t RaftGroup::MatchOf(MemberId member) const { return core_->followers().at(member).match; }

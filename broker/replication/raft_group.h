@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "broker/cluster/cluster_view.h"
 #include "broker/peers/links.h"
 #include "broker/replication/election_timer.h"
@@ -94,8 +95,9 @@ class RaftGroup {
   uint64_t MatchOf(MemberId member) const;
   absl::Duration OldestWriteAge() const { return writer_.OldestWriteAge(); }
   absl::Duration SinceFailedHandover() const { return executor_.Uptime() - handover_failed_at_; }
-  // As of the last tick.
-  const std::vector<MemberId>& voters_in_sync() const { return voters_in_sync_; }
+  // Those to whose disks a new entry goes: not one that is silent, or needs an image.
+  using Voters = absl::InlinedVector<MemberId, 4>;
+  Voters StoringVoters() const;
 
  private:
   struct Handover {
@@ -155,7 +157,6 @@ class RaftGroup {
   uint64_t reign_ = 0;
   std::optional<Handover> handover_;
   absl::Duration handover_failed_at_ = -absl::InfiniteDuration();
-  std::vector<MemberId> voters_in_sync_;
   std::deque<Confirmation> confirmations_;
   bool ping_posted_ = false;
   std::deque<uint64_t> recent_commits_;  // One for each tick.

@@ -1,5 +1,6 @@
 #include "broker/replication/tail_writer.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace tidings {
@@ -25,13 +26,20 @@ void TailWriter::WriteNew() {
 }
 
 void TailWriter::CopyIfStuck(uint64_t applied_index) {
-  const bool is_stuck = std::exchange(applied_at_tick_, applied_index) == applied_index;
-  if (!is_stuck || applied_index == tail_.last() || !started_at_.empty() || tail_.FirstHole())
+  if (std::exchange(applied_at_tick_, applied_index) != applied_index) {
+    between_copies_ = absl::ZeroDuration();
     return;
-  const uint64_t allowed = kSegmentsKept + tail_.BytesAfter(applied_index) / kBytesPerSegmentKept;
-  if (log_.synced_end().segment >= tail_.At(applied_index + 1).logged_at->segment + allowed) {
-    WriteFrom(applied_index + 1, /*is_copy=*/true);
   }
+  if (applied_index == tail_.last() || !started_at_.empty() || tail_.FirstHole() ||
+      executor_.Uptime() - copied_at_ < between_copies_) {
+    return;
+  }
+  const uint64_t allowed = kSegmentsKept + tail_.BytesAfter(applied_index) / kBytesPerSegmentKept;
+  if (log_.synced_end().segment < tail_.At(applied_index + 1).logged_at->segment + allowed) return;
+  // Ever less often, since the copies themselves fill segments.
+  between_copies_ = std::clamp(2 * between_copies_, absl::Milliseconds(100), absl::Seconds(10));
+  copied_at_ = executor_.Uptime();
+  WriteFrom(applied_index + 1, /*is_copy=*/true);
 }
 
 void TailWriter::WriteFrom(uint64_t first, bool is_copy) {

@@ -46,6 +46,8 @@ class TailWriter {
   std::deque<absl::Duration> started_at_;  // Of the writes in hand.
   size_t unsynced_bytes_ = 0;
   uint64_t applied_at_tick_ = 0;
+  absl::Duration copied_at_;
+  absl::Duration between_copies_;
 };
 
 }  // namespace tidings

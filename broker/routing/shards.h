@@ -39,7 +39,7 @@ class Shards {
   void Insist(GroupId id, Call call, Reply<typename Call::Result> reply) const {
     UntilLed<typename Call::Result>(
         at(id).loop(), Repeat::kIfUnavailableToo,
-        [this, id, call = std::move(call)](auto answer) { Try(id, call, std::move(answer)); },
+        [this, id, call = std::move(call)](auto answer) { this->Try(id, call, std::move(answer)); },
         std::move(reply));
   }
 

@@ -58,7 +58,7 @@ void RecordCopier::FillMore(const std::shared_ptr<Filling>& filling) {
   if (request->ranges().empty()) return parts_.executor.Post([=, this] { FillMore(filling); });
   if (const auto self = parts_.view.FindMember(parts_.view.self());
       self && self->status.room_bytes() <= 0) {
-    archive_.SweepAhead([&](TopicId topic) {
+    archive_.SweepAhead(filling->image_index, [&](TopicId topic) {
       const auto wanted = filling->partitions.find(topic);
       return wanted == filling->partitions.end() ? OffsetSet(archive_.SavedEnd(topic))
                                                  : wanted->second.unneeded;

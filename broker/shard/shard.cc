@@ -2,6 +2,7 @@
 
 #include "broker/cluster/placement.h"
 #include "broker/partition/entry.h"
+#include "broker/partition/take_over.h"
 #include "common/check.h"
 #include "common/status_macros.h"
 
@@ -58,7 +59,7 @@ absl::Status Shard::Load() {
 
 void Shard::Publish(Payload entry, Reply<uint64_t> reply) {
   const int64_t bytes = std::ssize(*entry) + kRecordOverheadBytes;
-  if (const absl::Status status = room_.Admit(group_.voters_in_sync(), bytes); !status.ok()) {
+  if (const absl::Status status = room_.Admit(group_.StoringVoters(), bytes); !status.ok()) {
     return reply(status);
   }
   group_.Propose(std::move(entry), [this, bytes, reply = std::move(reply)](auto first_id) mutable {
@@ -92,9 +93,10 @@ bool Shard::IsSeeking(FeedKey key) const {
   return cursor != nullptr && cursor->is_seeking();
 }
 
-void Shard::TakeOver() {
+absl::Status Shard::TakeOver(RecordIndex& index) {
   for (const auto& [topic, partition] : partitions_) unsaved_.insert(topic);
-  restored_ = took_over_ = true;
+  restored_ = true;
+  return AbandonRefill(group_.id(), index, partitions_);
 }
 
 void Shard::Ensure(TopicId topic, const stored::PartitionChange& change) {
@@ -217,8 +219,7 @@ CapturedState Shard::Capture() {
   Archive::Changes changes{.applied_index = group_.applied_index(),
                            .state = state_,
                            .records = records_.TakeUnsaved(),
-                           .replaces_all = std::exchange(restored_, false),
-                           .takes_over = std::exchange(took_over_, false)};
+                           .replaces_all = std::exchange(restored_, false)};
   for (const TopicId topic : std::exchange(unsaved_, {})) {
     const Partition& copy = changes.partitions[topic] = partitions_.at(topic);
     if (copy.IsAbandoned()) partitions_.erase(topic);

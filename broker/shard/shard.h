@@ -44,8 +44,8 @@ class Shard final : private StateMachine {
   // For an Ack or a PartitionChange. It replies once the outcome is durable.
   void Propose(Payload entry, Reply<uint64_t> reply);
 
-  // For a sole survivor, once the group has applied all that it has.
-  void TakeOver();
+  // For a sole survivor, before the group takes over.
+  absl::Status TakeOver(RecordIndex& index);
   // Outside the log, for a sole survivor whose shards and catalog may have stopped at different
   // points: makes the topic or cursor that `change` creates, if it is missing.
   void Ensure(TopicId topic, const stored::PartitionChange& change);
@@ -97,7 +97,6 @@ class Shard final : private StateMachine {
   absl::btree_set<TopicId> just_changed_;
   absl::btree_set<TopicId> unsaved_;
   bool restored_ = false;
-  bool took_over_ = false;
   std::multimap<FeedKey, Reply<uint64_t>> seek_waiters_;
 };
 

@@ -123,7 +123,7 @@ TEST_F(Outage, AGroupWithoutAMajorityKeepsNoOtherGroupsSegments) {
     ASSERT_OK(At(0).Publish("orders", {std::string(3000, 'x')}));
     ASSERT_OK(At(1).Ack("billing", At(0).PullAll("billing").value()));
   }
-  cluster_.RunFor(absl::Seconds(3));
+  cluster_.RunFor(absl::Seconds(12));
   size_t bytes = 0;
   ForEachSegment(cluster_.broker(leader)->disk().image(),
                  [&](auto& segment) { bytes += segment.size(); });
@@ -157,6 +157,15 @@ TEST_F(Outage, AFullBrokerThatComesBackDropsWhatWasAckedMeanwhile) {
                  [&](auto& segment) { bytes += segment.size(); });
   EXPECT_LE(bytes, 3 * SimulatedBroker::kSegmentBytes);
   EXPECT_TRUE(Passes(At(Leader()).Publish("orders", {"not held up"})));
+
+  // Left alone, it does not wait for what it has dropped.
+  const uint64_t cluster = cluster_.broker(away)->node().cluster_id();
+  for (const int node : {0, 1, 2}) cluster_.Stop(node, Death::kKill);
+  ASSERT_OK(cluster_.Start(away, cluster));
+  ASSERT_OK(At(away).Publish("orders", {"new"}));
+  EXPECT_THAT(PullData(away), ElementsAre("new"));
+  EXPECT_EQ(At(away).Backlog("billing").value().messages(), 1);
+  EXPECT_EQ(At(away).Backlog("billing").value().bytes(), 5);
 }
 
 TEST_F(Outage, ReplicasAreMadeElsewhereAfterTenMinutes) {

@@ -161,6 +161,16 @@ TEST_F(VolumeLoss, ASurvivorActsOnceAndIgnoresItsOldCluster) {
   EXPECT_THAT(PullData(1), ElementsAre("first", "fourth", "second", "third"));
 }
 
+TEST_F(VolumeLoss, ASurvivorIsNotReadyBesideAWorkingMajority) {
+  const uint64_t cluster = ClusterId(1);
+  cluster_.Stop(1, Death::kKill);
+  ASSERT_OK(cluster_.Start(1, cluster));
+  cluster_.RunFor(absl::Seconds(2));
+
+  EXPECT_FALSE(cluster_.broker(1)->node().is_ready());
+  EXPECT_TRUE(cluster_.broker(0)->node().is_ready());
+}
+
 TEST_F(VolumeLoss, ASurvivorThatWasBeingRefilledKeepsItsNewMessages) {
   const int behind = (Leader() + 1) % 3;
   const uint64_t cluster = ClusterId(behind);

@@ -27,7 +27,7 @@ for (const [setting, cause] of [
   ['broker.replicas=0', /broker\/replicas.*0.*1/],
   ['broker.spread=always', /broker\/spread.*preferred.*required/],
   ['broker.soleSurvivor=broker-0', /broker\/soleSurvivor.*broker-0/],
-  ['broker.soleSurvivor=c0ffee/3', /names broker 3.*at least 4/],
+  ['broker.soleSurvivor=00000000c0ffee01/3', /names broker 3.*at least 4/],
   ['broker.replica=1', /'replica' not allowed/],
   ['broker.shards=65', /broker\/shards.*65.*64/],
   ['broker.storage.size=10', /broker\/storage\/size/],
