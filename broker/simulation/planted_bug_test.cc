@@ -141,6 +141,16 @@ TEST(PlantedBug, LeasingMessagesAndNotDeliveringThem) {
   EXPECT_TRUE(IsCaught(plant, "streams have stalled"));
 }
 
+TEST(PlantedBug, SayingThatATopicIsMissing) {
+  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto& payloads) {
+                         if (envelope.kind() != wire::PUBLISH) return;
+                         stored::ShardEntry header = DecodeEntry(*payloads[0]);
+                         header.set_topic(999'999);
+                         payloads[0] = EncodeEntry(header);
+                       }),
+                       "Publish gave NOT_FOUND"));
+}
+
 TEST(PlantedBug, AReplicaThatNeverCatchesUp) {
   EXPECT_TRUE(IsCaught(InPackets([](int, int to, auto& envelope, auto&) {
                          if (envelope.kind() == wire::RAFT && to == 2) envelope.set_cluster(0);
