@@ -20,7 +20,7 @@ packages_of() {
     runtime)
       echo libabsl20220623 libcpprest2.10 libgrpc++1.51 libgrpc29 libprometheus-cpp-core1.0 \
         libprotobuf32 libre2-9 libroaring0 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 \
-        libyaml-cpp0.7 libraft0/"$BACKPORTS"
+        libcurl4 libyaml-cpp0.7 zlib1g libraft0/"$BACKPORTS"
       ;;
     # Debian's npm would displace a Node.js from elsewhere, which brings its own.
     node) command -v npm >/dev/null || echo npm ;;

@@ -160,6 +160,10 @@ void DeliveryRouter::ModifyLeases(const stored::Resource& subscription, Delivery
   });
 }
 
+void DeliveryRouter::GiveBack(const stored::Resource& subscription, DeliveryRefs deliveries) {
+  ModifyLeases(subscription, std::move(deliveries), absl::ZeroDuration(), [](const auto&) {});
+}
+
 void DeliveryRouter::FindOldest(const stored::Resource& subscription,
                                 Reply<std::optional<absl::Time>> reply) {
   const size_t partitions = subscription.placement().shards_size();

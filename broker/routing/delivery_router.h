@@ -54,6 +54,9 @@ class DeliveryRouter {
   void ModifyLeases(const stored::Resource& subscription, DeliveryRefs deliveries,
                     absl::Duration lease, Done done);
 
+  // Ends the leases of messages that reached nobody, so this counts as no attempt.
+  void GiveBack(const stored::Resource& subscription, DeliveryRefs deliveries);
+
   // The publish time of the oldest unacked message.
   void FindOldest(const stored::Resource& subscription, Reply<std::optional<absl::Time>> reply);
 

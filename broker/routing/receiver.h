@@ -25,6 +25,7 @@ class Receiver {
 struct ReceiverOptions {
   static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max() / 2;
 
+  ReceiverKind kind = ReceiverKind::kStream;
   absl::Duration lease;
   Amount max_outstanding{kUnlimited, kUnlimited};
 

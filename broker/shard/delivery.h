@@ -43,6 +43,13 @@ using Outstanding = absl::btree_map<ReceiverId, Amount>;
 // The most that a response adds to each message: its ack id, message id and time.
 inline constexpr int64_t kDeliveryOverheadBytes = 100;
 
+// It decides how much of one ordering key a receiver may have out.
+enum class ReceiverKind : uint8_t {
+  kStream,  // Any number of messages.
+  kPull,    // One batch.
+  kPush,    // One message.
+};
+
 struct FetchRequest {
   ReceiverId receiver;
   absl::Duration lease;
@@ -72,6 +79,7 @@ struct Leased {
     std::shared_ptr<const Record> record;
     Offset first;
     Offset end;
+    uint32_t attempt = 0;  // delivery_attempt: from 1, or 0 without a dead-letter policy.
   };
 
   uint32_t partition = 0;
