@@ -32,6 +32,7 @@ export const METHODS = {
   ...service('google.pubsub.v1.SchemaService'),
   ...service('google.iam.v1.IAMPolicy'),
   AdminSeek: service('tidings.v1.Admin').Seek,
+  Peek: service('tidings.v1.Admin').Peek,
   WatchBacklog: service('tidings.v1.Admin').WatchBacklog,
 };
 

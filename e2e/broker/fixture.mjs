@@ -96,7 +96,7 @@ export class Fixture {
 
 class Resource {
   /**
-   * @param {Fixture} fixture
+   * @param {Pick<Fixture, 'call' | 'api' | 'broker'>} fixture
    * @param {string} name
    */
   constructor(fixture, name) {

@@ -9,7 +9,8 @@ import { networkInterfaces } from 'node:os';
 
 import { run } from './kubernetes.mjs';
 
-const ROUTER = '10.255.255.254';
+/** Where a host reaches the process that made it. */
+export const ROUTER = '10.255.255.254';
 
 function becomeRouter() {
   const isolated =
