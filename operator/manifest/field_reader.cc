@@ -3,9 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/quote.h"
 #include "operator/manifest/duration.h"
+#include "operator/manifest/nearest_name.h"
 
 namespace tidings {
 namespace {
@@ -26,18 +29,24 @@ std::string Show(const json& value) {
 
 }  // namespace
 
-FieldReader::FieldReader(const json& object, std::string path, absl::Status& error)
-    : object_(object), path_(std::move(path)), error_(error) {}
+FieldReader::FieldReader(const json& object, std::optional<FieldError>& error,
+                         std::vector<std::string> path)
+    : object_(object), error_(error), path_(std::move(path)) {}
 
-bool FieldReader::Has(const std::string& field) const { return !Peek(field).is_null(); }
+bool FieldReader::Has(const std::string& field) {
+  read_.insert(field);
+  return !Peek(field).is_null();
+}
 
 FieldReader FieldReader::Object(const std::string& field) {
   const json* value = Take(field, Peek(field).is_object(), "it must be a map");
-  return {value != nullptr ? *value : Null(), PathOf(field), error_};
+  return {value != nullptr ? *value : Null(), error_, PathOf(field)};
 }
 
 std::optional<std::string> FieldReader::String(const std::string& field) {
-  const json* value = Take(field, Peek(field).is_string(), "it must be a string");
+  const json* value = Take(
+      field, Peek(field).is_string(),
+      Peek(field).is_structured() ? "it must be a string" : "it must be a string, so quote it");
   return value != nullptr ? std::optional(value->get<std::string>()) : std::nullopt;
 }
 
@@ -87,20 +96,41 @@ void FieldReader::Require(const std::string& field) {
 }
 
 void FieldReader::Refuse(const std::string& field, absl::string_view advice) {
-  error_.Update(absl::InvalidArgumentError(
-      absl::StrCat(PathOf(field), " is ", Show(Peek(field)), "; ", advice)));
+  if (error_) return;
+  const std::vector<std::string> path = PathOf(field);
+  error_ = {path, absl::StrCat(absl::CHexEscape(absl::StrJoin(path, ".")), " is ",
+                               Show(Peek(field)), "; ", advice)};
+}
+
+void FieldReader::RefuseUnsupported(std::initializer_list<const char*> fields) {
+  for (const char* field : fields) {
+    if (!Has(field) || error_) continue;
+    const std::vector<std::string> path = PathOf(field);
+    error_ = {path, absl::StrCat("Tidings does not support ", Quote(absl::StrJoin(path, ".")),
+                                 "; remove it")};
+  }
+}
+
+void FieldReader::Ignore(std::initializer_list<const char*> fields) {
+  read_.insert(fields.begin(), fields.end());
 }
 
 void FieldReader::RefuseUnread() {
   for (const auto& item : object_.items()) {
-    if (item.value().is_null() || read_.contains(item.key())) continue;
-    error_.Update(absl::InvalidArgumentError(
-        absl::StrCat("Tidings does not support ", Quote(PathOf(item.key())), "; remove it")));
+    if (read_.contains(item.key()) || (error_ && error_->unknown_field)) continue;
+    const std::vector<std::string> path = PathOf(item.key());
+    const std::vector<std::string> known(read_.begin(), read_.end());
+    error_ = {path,
+              absl::StrCat("unknown field ", Quote(absl::StrJoin(path, ".")), "; ",
+                           SuggestName(item.key(), known)),
+              /*unknown_field=*/true};
   }
 }
 
-std::string FieldReader::PathOf(const std::string& field) const {
-  return path_.empty() ? field : absl::StrCat(path_, ".", field);
+std::vector<std::string> FieldReader::PathOf(const std::string& field) const {
+  std::vector<std::string> path = path_;
+  path.push_back(field);
+  return path;
 }
 
 const json& FieldReader::Peek(const std::string& field) const {

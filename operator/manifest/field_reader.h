@@ -1,26 +1,35 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 
 namespace tidings {
 
+struct FieldError {
+  std::vector<std::string> path;  // The keys that lead to the field, which may be absent.
+  std::string message;
+  bool unknown_field = false;
+};
+
 // Reads the fields of one JSON object. A field that is absent or null reads as nullopt. So does a
-// bad one, and the first such problem is kept in `error`, with the field's path and value.
+// bad one, and the first such problem is kept in `error`. An unknown field goes before all others,
+// since a misspelling also makes a field seem missing.
 class FieldReader {
  public:
   // `object` and `error` must outlive the reader.
-  FieldReader(const nlohmann::json& object, std::string path, absl::Status& error);
+  FieldReader(const nlohmann::json& object, std::optional<FieldError>& error,
+              std::vector<std::string> path = {});
 
-  bool Has(const std::string& field) const;
+  bool Has(const std::string& field);
 
   // An absent object reads as an empty one.
   FieldReader Object(const std::string& field);
@@ -36,16 +45,24 @@ class FieldReader {
 
   // Records "PATH.FIELD is VALUE; ADVICE".
   void Refuse(const std::string& field, absl::string_view advice);
+
+  // For Config Connector's fields whose feature Tidings lacks.
+  void RefuseUnsupported(std::initializer_list<const char*> fields);
+
+  // Takes these fields as known, whatever they hold.
+  void Ignore(std::initializer_list<const char*> fields);
+
+  // Refuses a field that no call has named, and suggests the nearest that one has.
   void RefuseUnread();
 
  private:
-  std::string PathOf(const std::string& field) const;
+  std::vector<std::string> PathOf(const std::string& field) const;
   const nlohmann::json& Peek(const std::string& field) const;
   const nlohmann::json* Take(const std::string& field, bool right_type, absl::string_view advice);
 
   const nlohmann::json& object_;
-  const std::string path_;
-  absl::Status& error_;
+  std::optional<FieldError>& error_;
+  const std::vector<std::string> path_;
   std::set<std::string> read_;
 };
 

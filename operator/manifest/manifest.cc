@@ -5,13 +5,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/proto_time.h"
+#include "operator/manifest/defaults.h"
 #include "operator/manifest/field_reader.h"
 
 namespace tidings {
 namespace {
 
-constexpr int kDefaultAckDeadlineSeconds = 10;
-constexpr absl::Duration kDefaultRetention = absl::Hours(7 * 24);
 constexpr size_t kMaxLabelLength = 63;
 
 bool IsLabelText(const std::string& text) {
@@ -48,9 +47,8 @@ void RefuseOtherProject(FieldReader& annotations, const std::string& name_space)
 }
 
 // `owner` is the manifest being read, and `prefix` the way from its spec to `parent`.
-Reference ReadReference(FieldReader& parent, absl::string_view prefix, Kind kind,
-                        const ManifestId& owner) {
-  const std::string field = Noun(kind) + "Ref";
+Reference ReadReference(FieldReader& parent, absl::string_view prefix, const std::string& field,
+                        Kind kind, const ManifestId& owner) {
   FieldReader ref = parent.Object(field);
   Reference reference{.field = absl::StrCat(prefix, field),
                       .manifest = {kind, ref.String("namespace").value_or(owner.name_space),
@@ -72,8 +70,9 @@ Seek ReadSeek(FieldReader& spec, const ManifestId& owner) {
   }
   Seek seek{.id = fields.String("id").value_or(""),
             .target = fields.Time("time").value_or(absl::Time())};
-  if (fields.Has("snapshotRef"))
-    seek.target = ReadReference(fields, "seek.", Kind::kSnapshot, owner);
+  if (fields.Has("snapshotRef")) {
+    seek.target = ReadReference(fields, "seek.", "snapshotRef", Kind::kSnapshot, owner);
+  }
   fields.RefuseUnread();
   return seek;
 }
@@ -109,36 +108,94 @@ pubsub::ExpirationPolicy ReadExpirationPolicy(FieldReader fields) {
   return policy;
 }
 
+pubsub::RetryPolicy ReadRetryPolicy(FieldReader fields) {
+  pubsub::RetryPolicy policy;
+  *policy.mutable_minimum_backoff() =
+      ToProto(fields.Duration("minimumBackoff").value_or(manifest_defaults::kMinimumBackoff));
+  *policy.mutable_maximum_backoff() =
+      ToProto(fields.Duration("maximumBackoff").value_or(manifest_defaults::kMaximumBackoff));
+  fields.RefuseUnread();
+  return policy;
+}
+
+void ReadDeadLetterPolicy(FieldReader fields, const ManifestId& owner, Spec& spec) {
+  spec.dead_letter_topic =
+      ReadReference(fields, "deadLetterPolicy.", "deadLetterTopicRef", Kind::kTopic, owner);
+  const int64_t attempts = fields.Int("maxDeliveryAttempts", 0).value_or(0);
+  std::get<pubsub::Subscription>(spec.resource)
+      .mutable_dead_letter_policy()
+      ->set_max_delivery_attempts(attempts == 0 ? manifest_defaults::kDeliveryAttempts : attempts);
+  fields.RefuseUnread();
+}
+
+pubsub::PushConfig ReadPushConfig(FieldReader fields) {
+  pubsub::PushConfig config;
+  config.set_push_endpoint(fields.String("pushEndpoint").value_or(""));
+  if (config.push_endpoint().empty()) {
+    fields.Refuse("pushEndpoint", "set it, or remove pushConfig for a pull subscription");
+  }
+  auto& attributes = *config.mutable_attributes();
+  attributes[kPushVersionAttribute] = manifest_defaults::kPushVersion;
+  for (const auto& [key, value] : fields.StringMap("attributes")) attributes[key] = value;
+
+  if (fields.Has("noWrapper")) {
+    FieldReader no_wrapper = fields.Object("noWrapper");
+    config.mutable_no_wrapper()->set_write_metadata(
+        no_wrapper.Bool("writeMetadata").value_or(false));
+    no_wrapper.RefuseUnread();
+  }
+  fields.RefuseUnsupported({"oidcToken"});
+  fields.RefuseUnread();
+  return config;
+}
+
+void ReadDelivery(FieldReader& fields, const ManifestId& id, Spec& spec) {
+  auto& subscription = std::get<pubsub::Subscription>(spec.resource);
+  subscription.set_filter(fields.String("filter").value_or(""));
+  subscription.set_enable_message_ordering(fields.Bool("enableMessageOrdering").value_or(false));
+  subscription.set_enable_exactly_once_delivery(
+      fields.Bool("enableExactlyOnceDelivery").value_or(false));
+  const int64_t deadline = fields.Int("ackDeadlineSeconds", 0).value_or(0);
+  subscription.set_ack_deadline_seconds(
+      deadline != 0
+          ? deadline
+          : manifest_defaults::AckDeadlineSeconds(subscription.enable_exactly_once_delivery()));
+
+  if (fields.Has("retryPolicy")) {
+    *subscription.mutable_retry_policy() = ReadRetryPolicy(fields.Object("retryPolicy"));
+  }
+  if (fields.Has("deadLetterPolicy")) {
+    ReadDeadLetterPolicy(fields.Object("deadLetterPolicy"), id, spec);
+  }
+  // The broker shows an empty one on a pull subscription.
+  *subscription.mutable_push_config() =
+      fields.Has("pushConfig") ? ReadPushConfig(fields.Object("pushConfig")) : pubsub::PushConfig();
+  fields.RefuseUnsupported({"bigqueryConfig", "cloudStorageConfig"});
+}
+
 void ReadTopic(FieldReader& metadata, FieldReader& fields, Spec& spec) {
   auto& topic = spec.resource.emplace<pubsub::Topic>();
   CopyValidLabels(metadata, *topic.mutable_labels());
   if (const auto retention = fields.Duration("messageRetentionDuration")) {
     *topic.mutable_message_retention_duration() = ToProto(*retention);
   }
+  fields.RefuseUnsupported({"kmsKeyRef", "messageStoragePolicy", "schemaSettings"});
 }
 
 void ReadSubscription(FieldReader& metadata, FieldReader& fields, const ManifestId& id,
                       Spec& spec) {
   auto& subscription = spec.resource.emplace<pubsub::Subscription>();
   CopyValidLabels(metadata, *subscription.mutable_labels());
-  const int64_t deadline = fields.Int("ackDeadlineSeconds", 0).value_or(0);
-  subscription.set_ack_deadline_seconds(deadline == 0 ? kDefaultAckDeadlineSeconds : deadline);
   *subscription.mutable_message_retention_duration() =
-      ToProto(fields.Duration("messageRetentionDuration").value_or(kDefaultRetention));
+      ToProto(fields.Duration("messageRetentionDuration").value_or(manifest_defaults::kRetention));
   subscription.set_retain_acked_messages(fields.Bool("retainAckedMessages").value_or(false));
   *subscription.mutable_expiration_policy() =
       ReadExpirationPolicy(fields.Object("expirationPolicy"));
 
-  spec.parent = ReadReference(fields, "", Kind::kTopic, id);
+  spec.parent = ReadReference(fields, "", "topicRef", Kind::kTopic, id);
+  ReadDelivery(fields, id, spec);
   if (fields.Has("seek")) spec.seek = ReadSeek(fields, id);
   if (fields.Has("autoscale")) spec.autoscale = ReadAutoscale(fields.Object("autoscale"));
-
-  // Exported manifests often spell out that these are off.
-  constexpr char kUnsupported[] = "Tidings does not support that, so remove the field";
-  for (const char* feature : {"enableMessageOrdering", "enableExactlyOnceDelivery"}) {
-    if (fields.Bool(feature).value_or(false)) fields.Refuse(feature, kUnsupported);
-  }
-  if (!fields.String("filter").value_or("").empty()) fields.Refuse("filter", kUnsupported);
 }
 
 void ReadSnapshot(FieldReader& fields, const ManifestId& id, Spec& spec) {
@@ -146,14 +203,14 @@ void ReadSnapshot(FieldReader& fields, const ManifestId& id, Spec& spec) {
   for (const auto& [key, value] : fields.StringMap("labels")) {
     (*snapshot.mutable_labels())[key] = value;
   }
-  spec.parent = ReadReference(fields, "", Kind::kSubscription, id);
+  spec.parent = ReadReference(fields, "", "subscriptionRef", Kind::kSubscription, id);
 }
 
 }  // namespace
 
 Manifest ParseManifest(Kind kind, const nlohmann::json& object) {
-  absl::Status error;
-  FieldReader root(object, "", error);
+  std::optional<FieldError> error;
+  FieldReader root(object, error);
   FieldReader metadata = root.Object("metadata");
   FieldReader annotations = metadata.Object("annotations");
   FieldReader fields = root.Object("spec");
@@ -177,10 +234,11 @@ Manifest ParseManifest(Kind kind, const nlohmann::json& object) {
   spec.states_retention = fields.Has("messageRetentionDuration");
   spec.states_retain_acked = fields.Has("retainAckedMessages");
 
-  if (error.ok()) {
-    manifest.spec = std::move(spec);
+  if (error) {
+    manifest.spec = absl::InvalidArgumentError(error->message);
+    manifest.bad_field = error->path;
   } else {
-    manifest.spec = error;
+    manifest.spec = std::move(spec);
   }
   return manifest;
 }

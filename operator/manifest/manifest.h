@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -38,11 +39,14 @@ struct Seek {
 
 struct Spec {
   // With every default filled in, so that it equals what the broker will show. A subscription's
-  // topic is left empty.
+  // topic and dead-letter topic are left empty.
   Resource resource;
 
   // What it is made from: a subscription's topic, or a snapshot's subscription.
   std::optional<Reference> parent;
+
+  // Set just when the subscription has a dead-letter policy.
+  std::optional<Reference> dead_letter_topic;
 
   std::optional<Seek> seek;
   std::optional<Autoscale> autoscale;
@@ -59,6 +63,7 @@ struct Manifest {
   std::string resource_name;  // projects/{namespace}/{plural}/{id}
   bool abandon = false;       // Deleting the manifest leaves the resource.
   absl::StatusOr<Spec> spec;
+  std::vector<std::string> bad_field = {};  // The keys that lead to what `spec`'s error is about.
 };
 
 // Refuses any field that it does not act on. Value ranges are left to the CRDs and the broker.

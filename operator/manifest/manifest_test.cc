@@ -121,10 +121,64 @@ TEST(Manifest, ErrorsNameTheFieldAndTheValue) {
 }
 
 TEST(Manifest, FieldThatIsNotActedOnIsRefused) {
-  EXPECT_THAT(Error(R"("pushConfig": {})"), HasSubstr(R"(does not support "spec.pushConfig")"));
-  EXPECT_THAT(Error(R"("filter": "attributes:a")"), HasSubstr("does not support"));
-  EXPECT_THAT(Error(R"("enableExactlyOnceDelivery": true)"), HasSubstr("does not support"));
+  EXPECT_THAT(Error(R"("bigqueryConfig": {})"),
+              HasSubstr(R"(does not support "spec.bigqueryConfig")"));
+  EXPECT_THAT(Error(R"("pushConfig": {"pushEndpoint": "https://a", "oidcToken": {}})"),
+              HasSubstr(R"(does not support "spec.pushConfig.oidcToken")"));
   EXPECT_THAT(Error(R"("expirationPolicy": {"tll": "1d"})"), HasSubstr("expirationPolicy.tll"));
+}
+
+TEST(Manifest, MisspeltFieldIsReportedAheadOfTheOneThatItLeavesMissing) {
+  const Manifest manifest = Parse(Kind::kSubscription, R"("topicRfe": {"name": "t"})");
+
+  EXPECT_EQ(manifest.spec.status().message(),
+            R"(unknown field "spec.topicRfe"; did you mean "topicRef"?)");
+  EXPECT_THAT(manifest.bad_field, ElementsAre("spec", "topicRfe"));
+  EXPECT_THAT(Error(R"("retry_policy": {})"), HasSubstr(R"(did you mean "retryPolicy"?)"));
+  EXPECT_THAT(Error(R"("ackDeadline": 20)"), HasSubstr(R"(did you mean "ackDeadlineSeconds"?)"));
+  EXPECT_THAT(Error(R"("retryPolicy": {"colour": 1})"),
+              HasSubstr("the choices are maximumBackoff, minimumBackoff"));
+}
+
+TEST(Manifest, DeliveryFieldsGetTheBrokersDefaults) {
+  const Spec spec = Subscription(R"("enableExactlyOnceDelivery": true, "retryPolicy": {},
+      "enableMessageOrdering": true, "filter": "attributes:a",
+      "deadLetterPolicy": {"deadLetterTopicRef": {"name": "dead"}})")
+                        .value();
+  const auto& subscription = std::get<pubsub::Subscription>(spec.resource);
+
+  EXPECT_TRUE(subscription.enable_message_ordering());
+  EXPECT_EQ(subscription.filter(), "attributes:a");
+  EXPECT_EQ(subscription.ack_deadline_seconds(), 60);
+  EXPECT_EQ(subscription.retry_policy().minimum_backoff().seconds(), 10);
+  EXPECT_EQ(subscription.retry_policy().maximum_backoff().seconds(), 600);
+  EXPECT_EQ(subscription.dead_letter_policy().max_delivery_attempts(), 5);
+  EXPECT_EQ(spec.dead_letter_topic.value().field, "deadLetterPolicy.deadLetterTopicRef");
+  EXPECT_EQ(spec.dead_letter_topic.value().manifest, (ManifestId{Kind::kTopic, "shop", "dead"}));
+}
+
+TEST(Manifest, RemovingPushConfigTurnsPushOff) {
+  const Resource push = Subscription(R"("pushConfig": {"pushEndpoint": "https://a",
+                                         "noWrapper": {"writeMetadata": true}})")
+                            .value()
+                            .resource;
+  const pubsub::PushConfig& config = std::get<pubsub::Subscription>(push).push_config();
+
+  EXPECT_TRUE(config.no_wrapper().write_metadata());
+  EXPECT_EQ(config.attributes().at("x-goog-version"), "v1");
+  EXPECT_THAT(ChangedFields(Subscription("").value().resource, push), ElementsAre("push_config"));
+  EXPECT_THAT(Error(R"("pushConfig": {})"), HasSubstr("pushEndpoint is missing"));
+}
+
+TEST(Manifest, FilterAndOrderingAreNeverInAnUpdate) {
+  const Resource plain = Subscription("").value().resource;
+  const Resource filtered = Subscription(R"("filter": "attributes:a")").value().resource;
+  const Resource ordered = Subscription(R"("enableMessageOrdering": true)").value().resource;
+
+  EXPECT_THAT(ChangedFields(filtered, ordered), IsEmpty());
+  EXPECT_EQ(FindImmutableChange(plain, filtered).value().actual, R"("attributes:a")");
+  EXPECT_EQ(FindImmutableChange(plain, ordered).value().field, "enableMessageOrdering");
+  EXPECT_FALSE(FindImmutableChange(ordered, ordered).has_value());
 }
 
 }  // namespace

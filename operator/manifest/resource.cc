@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "common/check.h"
 #include "common/proto_time.h"
+#include "common/quote.h"
 
 namespace tidings {
 namespace {
@@ -14,11 +15,31 @@ std::vector<std::string> MutableFields(const pubsub::Topic&) {
 }
 
 std::vector<std::string> MutableFields(const pubsub::Subscription&) {
-  return {"labels", "ack_deadline_seconds", "message_retention_duration", "retain_acked_messages",
-          "expiration_policy"};
+  return {"labels",
+          "ack_deadline_seconds",
+          "message_retention_duration",
+          "retain_acked_messages",
+          "expiration_policy",
+          "enable_exactly_once_delivery",
+          "retry_policy",
+          "dead_letter_policy",
+          "push_config"};
 }
 
 std::vector<std::string> MutableFields(const pubsub::Snapshot&) { return {"labels"}; }
+
+// Spells out the same choice in the same way, whoever made the resource.
+pubsub::Subscription Comparable(pubsub::Subscription subscription) {
+  pubsub::PushConfig& push = *subscription.mutable_push_config();
+  if (push.has_pubsub_wrapper()) push.clear_pubsub_wrapper();
+  if (push.push_endpoint().empty()) push.Clear();
+  return subscription;
+}
+
+template <typename Message>
+Message Comparable(const Message& message) {
+  return message;
+}
 
 bool SameField(const google::protobuf::Message& a, const google::protobuf::Message& b,
                const std::string& name) {
@@ -42,12 +63,27 @@ std::vector<std::string> ChangedFields(const Resource& desired, const Resource& 
   return std::visit(
       [&]<typename Message>(const Message& wanted) {
         std::vector<std::string> fields = MutableFields(wanted);
-        std::erase_if(fields, [&](const std::string& field) {
-          return SameField(wanted, std::get<Message>(actual), field);
-        });
+        const Message a = Comparable(wanted);
+        const Message b = Comparable(std::get<Message>(actual));
+        std::erase_if(fields, [&](const std::string& field) { return SameField(a, b, field); });
         return fields;
       },
       desired);
+}
+
+std::optional<ImmutableChange> FindImmutableChange(const Resource& desired,
+                                                   const Resource& actual) {
+  const auto* wanted = std::get_if<pubsub::Subscription>(&desired);
+  if (wanted == nullptr) return std::nullopt;
+  const auto& existing = std::get<pubsub::Subscription>(actual);
+  if (wanted->filter() != existing.filter()) {
+    return ImmutableChange{"filter", Quote(existing.filter())};
+  }
+  if (wanted->enable_message_ordering() != existing.enable_message_ordering()) {
+    return ImmutableChange{"enableMessageOrdering",
+                           existing.enable_message_ordering() ? "true" : "false"};
+  }
+  return std::nullopt;
 }
 
 absl::Duration Retention(const Resource& resource) {

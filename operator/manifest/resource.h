@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -26,8 +27,16 @@ using Resource = std::variant<pubsub::Topic, pubsub::Subscription, pubsub::Snaps
 inline constexpr char kDeletedTopic[] = "_deleted-topic_";
 
 // The update mask that turns `actual` into `desired`, which is of the same kind. It covers the
-// fields that a manifest sets and that can change.
+// fields that a manifest sets and that can change, so `desired` needs its dead-letter topic.
 std::vector<std::string> ChangedFields(const Resource& desired, const Resource& actual);
+
+struct ImmutableChange {
+  std::string field;   // As a manifest's spec names it.
+  std::string actual;  // Its value in the broker, ready for a message.
+};
+
+// A setting in which the two differ and that no update can change. The topic is not compared.
+std::optional<ImmutableChange> FindImmutableChange(const Resource& desired, const Resource& actual);
 
 // How long the resource's own setting keeps a message. Zero if it has none.
 absl::Duration Retention(const Resource& resource);
