@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "broker/filter/field_reader.h"
 #include "broker/rules/bad_field.h"
-#include "broker/rules/field_reader.h"
 #include "broker/rules/names.h"
 #include "broker/rules/pubsub.h"
 #include "common/quote.h"

@@ -228,12 +228,9 @@ TEST(SubscriptionRules, TtlIsAtLeastADayAndTheRetention) {
 }
 
 TEST(SubscriptionRules, UnsupportedFieldIsRefusedByName) {
-  for (const std::string field :
-       {"enable_message_ordering: true", "enable_exactly_once_delivery: true", "filter: 'f'",
-        "retry_policy {}", "dead_letter_policy {max_delivery_attempts: 5}", "detached: true",
-        "push_config {push_endpoint: 'e'}", "bigquery_config {table: 't'}", "tags {key: 'k'}",
-        "cloud_storage_config {bucket: 'b'}", "bigtable_config {table: 't'}",
-        "message_transforms {}"}) {
+  for (const std::string field : {"detached: true", "bigquery_config {table: 't'}",
+                                  "tags {key: 'k'}", "cloud_storage_config {bucket: 'b'}",
+                                  "bigtable_config {table: 't'}", "message_transforms {}"}) {
     EXPECT_TRUE(
         Fails(SubscriptionWith(field), field.substr(0, field.find_first_of(": ")), kUnimplemented));
   }
@@ -275,15 +272,6 @@ TEST(SubscriptionRules, UpdateKeepsWhatTheTopicDecides) {
 
   EXPECT_TRUE(Gives(Update(current, "update_mask {paths: 'topic_message_retention_duration'}"),
                     current.DebugString()));
-}
-
-TEST(SubscriptionRules, OnlyAnEmptyPushConfigPasses) {
-  auto request = FromText<pubsub::ModifyPushConfigRequest>(
-      "subscription: 'projects/p/subscriptions/billing' push_config {}");
-  EXPECT_TRUE(Passes(CheckModifyPushConfig(request)));
-
-  request.mutable_push_config()->set_push_endpoint("e");
-  EXPECT_TRUE(Fails(CheckModifyPushConfig(request), "push_config", kUnimplemented));
 }
 
 TEST(SnapshotRules, CreateChecksNamesLabelsAndTags) {

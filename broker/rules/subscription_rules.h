@@ -12,9 +12,15 @@ namespace tidings {
 absl::StatusOr<pubsub::Subscription> NewSubscription(const pubsub::Subscription& subscription);
 
 // `current` with the masked fields replaced, or back at their defaults where the request lacks
-// them. The result obeys the rules of NewSubscription, except that its topic may be deleted.
+// them. The result obeys the rules of NewSubscription, except that its topic may be deleted,
+// and that a detached subscription stays detached.
 absl::StatusOr<pubsub::Subscription> UpdatedSubscription(
     const pubsub::Subscription& current, const pubsub::UpdateSubscriptionRequest& request);
+
+// `current` after ModifyPushConfig: with `config` in place of its own, but with the same
+// x-goog-version if `config` has none. A config without an endpoint makes it a pull subscription.
+absl::StatusOr<pubsub::Subscription> WithPushConfig(const pubsub::Subscription& current,
+                                                    const pubsub::PushConfig& config);
 
 // Passes only a request that leaves the subscription a pull subscription.
 absl::Status CheckModifyPushConfig(const pubsub::ModifyPushConfigRequest& request);

@@ -20,6 +20,7 @@ constexpr int32_t kMaxNanos = 999'999'999;
 constexpr absl::Duration kMinRetention = absl::Minutes(10);
 constexpr absl::Duration kMaxRetention = absl::Hours(31 * 24);
 constexpr absl::Duration kMinTtl = absl::Hours(24);
+constexpr absl::Duration kMaxBackoff = absl::Seconds(600);
 
 std::string ShowParts(int64_t seconds, int32_t nanos) {
   return absl::StrCat("{seconds: ", seconds, ", nanos: ", nanos, "}");
@@ -32,6 +33,12 @@ absl::Status CheckDuration(absl::string_view field, const Duration& duration) {
   }
   return BadField(field, ShowParts(duration.seconds(), duration.nanos()),
                   "it must be positive and under 10,000 years, with nanos from 0 to 999999999");
+}
+
+absl::Status CheckBackoff(absl::string_view field, const Duration& backoff) {
+  RETURN_IF_ERROR(CheckDuration(field, backoff));
+  if (FromProto(backoff) <= kMaxBackoff) return absl::OkStatus();
+  return BadField(field, TimeUtil::ToString(backoff), "it must be from 0s to 600s, or left out");
 }
 
 }  // namespace
@@ -59,6 +66,15 @@ absl::Status CheckTtl(const Duration& ttl, const Duration& retention) {
                                  TimeUtil::ToString(retention)));
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckBackoffs(const Duration& minimum, const Duration& maximum) {
+  RETURN_IF_ERROR(CheckBackoff("retry_policy.minimum_backoff", minimum));
+  RETURN_IF_ERROR(CheckBackoff("retry_policy.maximum_backoff", maximum));
+  if (FromProto(minimum) <= FromProto(maximum)) return absl::OkStatus();
+  return BadField("retry_policy.minimum_backoff", TimeUtil::ToString(minimum),
+                  absl::StrCat("set it to at most retry_policy.maximum_backoff, which is ",
+                               TimeUtil::ToString(maximum)));
 }
 
 absl::Status CheckTimestamp(absl::string_view field, const google::protobuf::Timestamp& time) {

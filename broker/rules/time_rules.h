@@ -22,6 +22,10 @@ absl::Status CheckRetention(const google::protobuf::Duration& retention);
 absl::Status CheckTtl(const google::protobuf::Duration& ttl,
                       const google::protobuf::Duration& retention);
 
+// Checks the two backoffs of a retry policy.
+absl::Status CheckBackoffs(const google::protobuf::Duration& minimum,
+                           const google::protobuf::Duration& maximum);
+
 absl::Status CheckTimestamp(absl::string_view field, const google::protobuf::Timestamp& time);
 
 }  // namespace tidings

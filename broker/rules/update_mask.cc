@@ -7,6 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "broker/rules/bad_field.h"
 #include "broker/rules/supported_fields.h"
 #include "common/quote.h"
@@ -34,8 +35,14 @@ std::string SnakeCase(absl::string_view path) {
   return result;
 }
 
-bool Lacks(const Message& message, const FieldDescriptor* field) {
-  return field->has_presence() && !message.GetReflection()->HasField(message, field);
+// Whether the path of `fields` leads through a message that neither `a` nor `b` has.
+bool BothLack(const Message& a, const Message& b, absl::Span<const FieldDescriptor* const> fields) {
+  if (fields.size() < 2) return false;
+  const FieldDescriptor* field = fields.front();
+  const google::protobuf::Reflection& reflection = *a.GetReflection();
+  if (!reflection.HasField(a, field) && !reflection.HasField(b, field)) return true;
+  return BothLack(reflection.GetMessage(a, field), reflection.GetMessage(b, field),
+                  fields.subspan(1));
 }
 
 }  // namespace
@@ -62,7 +69,7 @@ absl::Status ApplyUpdateMask(const FieldMask& mask, const Message& changes,
                       "that field is fixed at creation, so take it out of the mask");
     }
     // Clearing part of an absent policy must not create an empty one, which has a meaning.
-    if (Lacks(resource, fields.front()) && Lacks(changes, fields.front())) continue;
+    if (BothLack(resource, changes, fields)) continue;
     effective.add_paths(path);
   }
   FieldMaskUtil::MergeOptions replace;

@@ -1,4 +1,4 @@
-#include "broker/rules/field_reader.h"
+#include "broker/filter/field_reader.h"
 
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/wire_format_lite.h"
