@@ -16,6 +16,7 @@ add_subdirectory(node)
 add_subdirectory(api)
 add_subdirectory(rest)
 add_subdirectory(grpc)
+add_subdirectory(port)
 add_subdirectory(tcp)
 add_subdirectory(curl)
 if(BUILD_TESTING)
@@ -24,4 +25,4 @@ endif()
 
 tidings_program(tidings-broker
   SOURCES cluster_flags.cc flags.cc main.cc
-  DEPS broker_api broker_grpc broker_tcp tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)
+  DEPS broker_api broker_port broker_tcp tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)

@@ -11,8 +11,8 @@
 #include "absl/time/clock.h"
 #include "broker/api/handlers.h"
 #include "broker/flags.h"
-#include "broker/grpc/grpc_server.h"
 #include "broker/metrics/cluster_metrics.h"
+#include "broker/port/client_port.h"
 #include "broker/storage/patient_disk.h"
 #include "broker/tcp/tcp_network.h"
 #include "broker/threads.h"
@@ -89,7 +89,7 @@ absl::Status Serve(const Flags& flags, Node& node, const Api& api) {
       const auto monitoring,
       MonitoringServer::Start(flags.metrics_listen, {[&] { return CollectMetrics(flags, node); },
                                                      [&] { return ready && node.is_ready(); }}));
-  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(flags.listen, api));
+  ASSIGN_OR_RETURN(const auto server, ClientPort::Start(flags.listen, api));
   ready = true;
   LogInfo("serving",
           {{"listen", HostPort{flags.listen.host, server->port()}.ToString()},

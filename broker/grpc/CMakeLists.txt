@@ -1,3 +1,3 @@
 tidings_library(broker_grpc
   SOURCES grpc_server.cc grpc_stream.cc
-  DEPS tidings_common PkgConfig::grpc ${GRPC_REFLECTION_LIBRARY})
+  DEPS google_rpc_proto tidings_common PkgConfig::grpc ${GRPC_REFLECTION_LIBRARY})

@@ -5,12 +5,16 @@
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/server_callback_handlers.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
 
 #include <deque>
 
 #include "absl/time/clock.h"
 #include "broker/grpc/buffers.h"
 #include "broker/grpc/grpc_stream.h"
+#include "common/check.h"
 #include "common/grpc_status.h"
 #include "common/log.h"
 #include "common/quote.h"
@@ -20,12 +24,13 @@ namespace {
 
 using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
+using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
 
 // Above the largest valid request, so that the API refuses a big one with INVALID_ARGUMENT.
 // Publishers would retry gRPC's own RESOURCE_EXHAUSTED for minutes.
 constexpr int kMaxRequestBytes = 20 << 20;
 
-absl::Status Stopping() { return absl::UnavailableError("the broker is stopping; try again"); }
+constexpr int kKeepaliveMs = 60'000;
 
 // Ends a streaming call at once. It frees itself.
 class Refusal final : public RawReactor {
@@ -50,7 +55,7 @@ class GrpcCall final : public Call {
     auto* call = new GrpcCall(calls, *context, *response);
     grpc::ServerUnaryReactor* reactor = call->reactor_;
     const FlatBytes bytes(*request);
-    absl::Status status = call->ticket_ ? FromGrpc(bytes.status()) : Stopping();
+    absl::Status status = call->ticket_ ? FromGrpc(bytes.status()) : OpenCalls::Refusal();
     if (status.ok()) status = handler(bytes.view(), *call);
     if (!status.ok()) call->Finish(status);
     return reactor;
@@ -91,7 +96,7 @@ class RawService final : public grpc::Service {
              new grpc::internal::CallbackBidiHandler<ByteBuffer, ByteBuffer>(
                  [make_handler, &calls](CallbackServerContext*) -> RawReactor* {
                    OpenCalls::Ticket ticket = calls.Enter();
-                   if (!ticket) return new Refusal(Stopping());
+                   if (!ticket) return new Refusal(OpenCalls::Refusal());
                    return StartStream(make_handler, std::move(ticket));
                  }));
   }
@@ -118,7 +123,7 @@ class OtherMethods final : public grpc::CallbackGenericService {
 
 class Server final : public GrpcServer {
  public:
-  absl::Status Listen(const HostPort& address, const Api& api) {
+  Server(const Api& api, OpenCalls& calls) {
     gpr_set_log_function([](gpr_log_func_args* line) {
       LogWarning("gRPC", {{"detail", line->message}});
     });
@@ -126,58 +131,55 @@ class Server final : public GrpcServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &port_);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        grpc::InsecureServerCredentials());
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-    // Or a second broker could take the same port, and half the calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Google's clients ping more often than gRPC allows by default.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
     // A stream to a machine that has vanished would go on taking its share of the messages.
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
 
-    for (const auto& [name, handler] : api.unary) ServiceOf(name).Add(name, handler, calls_);
-    for (const auto& [name, handler] : api.streaming) ServiceOf(name).Add(name, handler, calls_);
+    for (const auto& [name, handler] : api.unary) ServiceOf(name).Add(name, handler, calls);
+    for (const auto& [name, handler] : api.streaming) ServiceOf(name).Add(name, handler, calls);
     for (auto& [name, service] : services_) builder.RegisterService(&service);
     builder.RegisterCallbackGenericService(&other_methods_);
 
     server_ = builder.BuildAndStart();
-    if (!server_) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "cannot listen on ", address.ToString(),
-          ": the port is in use, or the address is not this machine's; choose another --listen"));
-    }
+    CHECK(server_ != nullptr);
     for (auto& [name, service] : services_) {
       server_->GetHealthCheckService()->SetServingStatus(name, true);
     }
-    return absl::OkStatus();
   }
 
-  uint16_t port() const override { return port_; }
+  void Serve(int socket, absl::string_view first_bytes) override {
+    // gRPC sets this only on the sockets that it accepts itself.
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &kKeepaliveMs, sizeof kKeepaliveMs);
+    Acceptor::NewConnectionParameters connection{.fd = socket,
+                                                 .read_buffer = ToBuffer(std::string(first_bytes))};
+    acceptor_->HandleNewConnection(&connection);
+  }
+
   void ReportUnhealthy() override { server_->GetHealthCheckService()->Shutdown(); }
-  void Drain(absl::Duration grace) override { calls_.CloseAndWait(grace); }
 
  private:
   RawService& ServiceOf(const std::string& method) {
     return services_[method.substr(0, method.find('/'))];
   }
 
-  OpenCalls calls_;
   std::map<std::string, RawService> services_;
   OtherMethods other_methods_;
-  int port_ = 0;
+  std::unique_ptr<Acceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const HostPort& address,
-                                                              const Api& api) {
-  auto server = std::make_unique<Server>();
-  if (absl::Status status = server->Listen(address, api); !status.ok()) return status;
-  return server;
+std::unique_ptr<GrpcServer> GrpcServer::Start(const Api& api, OpenCalls& calls) {
+  return std::make_unique<Server>(api, calls);
 }
 
 }  // namespace tidings

@@ -1,28 +1,24 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
-#include "absl/status/statusor.h"
-#include "absl/time/time.h"
+#include "absl/strings/string_view.h"
 #include "broker/api/api.h"
-#include "common/host_port.h"
+#include "broker/grpc/open_calls.h"
 
 namespace tidings {
 
-// Carries the API over gRPC, with health checks and reflection.
+// Carries the API over gRPC, with health checks and reflection, on the connections it is given.
 class GrpcServer {
  public:
-  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const HostPort& address, const Api& api);
+  static std::unique_ptr<GrpcServer> Start(const Api& api, OpenCalls& calls);
   virtual ~GrpcServer() = default;
 
-  virtual uint16_t port() const = 0;
+  // Takes over a non-blocking socket, from which `first_bytes` have been read.
+  virtual void Serve(int socket, absl::string_view first_bytes) = 0;
 
   // Health checks say NOT_SERVING from now on, but calls are still served.
   virtual void ReportUnhealthy() = 0;
-
-  // Refuses new calls with UNAVAILABLE, and waits up to `grace` for those in hand.
-  virtual void Drain(absl::Duration grace) = 0;
 };
 
 }  // namespace tidings

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "absl/status/status.h"
 #include "absl/time/clock.h"
 
 namespace tidings {
@@ -21,6 +22,11 @@ class OpenCalls {
     ++count_;
     Ticket ticket(this);
     return closed_ ? nullptr : std::move(ticket);
+  }
+
+  // The answer to a call that got no ticket.
+  static absl::Status Refusal() {
+    return absl::UnavailableError("the broker is stopping; try again");
   }
 
   void CloseAndWait(absl::Duration grace) {
