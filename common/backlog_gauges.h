@@ -9,7 +9,7 @@
 
 namespace tidings {
 
-// Google's three by_region gauges, with one series for each subscription and known region.
+// The gauges and counters of docs/metrics.md, for each subscription and known region.
 // `now` is on the broker's clock.
 std::vector<prometheus::MetricFamily> BacklogGauges(
     const std::vector<v1::SubscriptionBacklog>& backlogs, absl::Time now);

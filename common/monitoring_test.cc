@@ -28,7 +28,7 @@ std::string Gauges(const std::string& backlog_text) {
       BacklogGauges({backlog}, absl::FromUnixSeconds(100)));
 }
 
-TEST(BacklogGauges, EachRegionHasThreeSeries) {
+TEST(BacklogGauges, EachRegionHasItsOwnSeries) {
   const std::string text = Gauges(R"(
       subscription: "projects/shop/subscriptions/billing" topic: "projects/other/topics/orders"
       regions {region: "eu" messages: 12345678 bytes: 90 oldest_publish_time {seconds: 70}}
@@ -46,12 +46,39 @@ TEST(BacklogGauges, EachRegionHasThreeSeries) {
   EXPECT_TRUE(has("oldest_unacked_message_age", "us", "0")) << text;
 }
 
+TEST(BacklogGauges, EachFigureHasItsName) {
+  const std::string text = Gauges(R"(
+      subscription: "projects/p/subscriptions/s" topic: "projects/p/topics/t"
+      missing_dead_letter_topic: "projects/p/topics/dead"
+      regions {region: "eu" leased_messages: 2 delayed_messages: 3 retained_acked_messages: 4
+               totals {received: 5 filtered: 6 acked: 7 expired: 8 dead_lettered: 9}})");
+  const auto has = [&](const char* name, const char* type, const char* end) {
+    return absl::StrContains(text, absl::StrCat("# TYPE ", name, " ", type, "\n")) &&
+           absl::StrContains(text, absl::StrCat("\n", name, R"({project_id="p",topic_id="t",)",
+                                                R"(subscription_id="s",region="eu")", end, "\n"));
+  };
+  SCOPED_TRACE(text);
+
+  EXPECT_TRUE(has("tidings_subscription_dead_letter_topic_missing", "gauge", "} 1"));
+  EXPECT_TRUE(has("tidings_subscription_leased_messages", "gauge", "} 2"));
+  EXPECT_TRUE(has("tidings_subscription_delayed_messages", "gauge", "} 3"));
+  EXPECT_TRUE(has("pubsub_subscription_num_retained_acked_messages_by_region", "gauge", "} 4"));
+  EXPECT_TRUE(has("tidings_subscription_received_messages_total", "counter", "} 5"));
+  EXPECT_TRUE(
+      has("pubsub_subscription_ack_message_count", "counter", R"(,delivery_type="filter"} 6)"));
+  EXPECT_TRUE(
+      has("pubsub_subscription_ack_message_count", "counter", R"(,delivery_type="subscriber"} 7)"));
+  EXPECT_TRUE(has("tidings_subscription_expired_messages_total", "counter", "} 8"));
+  EXPECT_TRUE(has("pubsub_subscription_dead_letter_message_count", "counter",
+                  R"(,response_code="success"} 9)"));
+}
+
 TEST(BacklogGauges, UnknownBacklogIsAbsent) {
   EXPECT_FALSE(absl::StrContains(Gauges("subscription: 'projects/p/subscriptions/s'"), "{"));
 }
 
 TEST(BacklogGauges, AgeIsNeverNegative) {
-  EXPECT_TRUE(absl::EndsWith(Gauges("regions {oldest_publish_time {seconds: 101}}"), "} 0\n"));
+  EXPECT_FALSE(absl::StrContains(Gauges("regions {oldest_publish_time {seconds: 101}}"), "} -"));
 }
 
 TEST(BacklogGauges, ProjectIdStaysInsideItsLabel) {

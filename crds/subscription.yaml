@@ -54,6 +54,26 @@ spec:
                 metadata.name is the Pub/Sub id, so it must have 3 or more characters,
                 start with a letter, and not start with "goog"; rename it, or set
                 spec.resourceID
+            # A manifest that stalled before it had a subscription, as on a mistake in its filter,
+            # can still be mended.
+            - rule: >-
+                (has(self.spec.filter) ? self.spec.filter : '') ==
+                (has(oldSelf.spec.filter) ? oldSelf.spec.filter : '') ||
+                has(oldSelf.status) && !has(oldSelf.status.externalRef) &&
+                has(oldSelf.status.conditions) &&
+                oldSelf.status.conditions.exists(each, each.type == 'Stalled')
+              message: >-
+                filter cannot be changed; make another Subscription
+              fieldPath: .spec.filter
+            - rule: >-
+                (has(self.spec.enableMessageOrdering) ? self.spec.enableMessageOrdering : false) ==
+                (has(oldSelf.spec.enableMessageOrdering) ? oldSelf.spec.enableMessageOrdering : false) ||
+                has(oldSelf.status) && !has(oldSelf.status.externalRef) &&
+                has(oldSelf.status.conditions) &&
+                oldSelf.status.conditions.exists(each, each.type == 'Stalled')
+              message: >-
+                enableMessageOrdering cannot be changed; make another Subscription
+              fieldPath: .spec.enableMessageOrdering
           properties:
             apiVersion:
               description: The version of this schema.
@@ -78,6 +98,11 @@ spec:
                     resourceID cannot be changed, added or removed; make another manifest
                     for another id
                   fieldPath: .resourceID
+                - rule: >-
+                    !has(self.pushConfig) || !has(self.enableExactlyOnceDelivery) ||
+                    !self.enableExactlyOnceDelivery
+                  message: works only with pull; remove it, or remove pushConfig
+                  fieldPath: .enableExactlyOnceDelivery
               properties:
                 resourceID:
                   description: >-
@@ -126,13 +151,14 @@ spec:
                 ackDeadlineSeconds:
                   description: >-
                     How long a subscriber has to acknowledge a message before it is
-                    delivered again. From 10 to 600; the default is 10.
+                    delivered again. From 10 to 600; the default is 10, or 60 with
+                    enableExactlyOnceDelivery.
                   type: integer
                   format: int32
                   x-kubernetes-validations:
                     - rule: "self == 0 || (self >= 10 && self <= 600)"
                       messageExpression: >-
-                        'is %d; it must be from 10 to 600, or 0 for the default of 10'.format([self])
+                        'is %d; it must be from 10 to 600, or 0 for the default'.format([self])
                 messageRetentionDuration:
                   description: >-
                     How long a message is kept after it is published. From 10m to 31d; 7d,
@@ -285,55 +311,142 @@ spec:
                       format: date-time
                 enableMessageOrdering:
                   description: >-
-                    Not supported: Tidings has no ordered delivery.
+                    Delivers the messages of each ordering key in the order in which they were
+                    published. The default is false. Immutable.
                   type: boolean
-                  x-kubernetes-validations:
-                    - rule: "!self"
-                      message: >-
-                        Tidings does not support ordered delivery; remove enableMessageOrdering
                 enableExactlyOnceDelivery:
                   description: >-
-                    Not supported: Tidings has no exactly-once delivery.
+                    Never delivers a message again before its ack deadline, or after a confirmed
+                    ack. Not with pushConfig. The default is false.
                   type: boolean
-                  x-kubernetes-validations:
-                    - rule: "!self"
-                      message: >-
-                        Tidings does not support exactly-once delivery; remove
-                        enableExactlyOnceDelivery
                 filter:
                   description: >-
-                    Not supported: Tidings has no filters.
+                    A condition on attributes, such as attributes.region = "eu". Other messages
+                    are not delivered and are no backlog. At most 256 bytes. Immutable.
                   type: string
                   maxLength: 256
                   x-kubernetes-validations:
-                    - rule: "self == ''"
-                      message: Tidings does not support filters; remove filter
+                    - rule: "size(bytes(self)) <= 256"
+                      message: must have at most 256 bytes
                 retryPolicy:
                   description: >-
-                    Not supported: Tidings has no retry policies.
+                    Delays a message after each nack or missed ack deadline, twice as long each
+                    time. By default it is delivered again at once.
                   type: object
-                  x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - rule: "false"
-                      message: >-
-                        Tidings does not support retry policies; remove retryPolicy
+                    - rule: >-
+                        !has(self.maximumBackoff) || self.maximumBackoff >=
+                        (has(self.minimumBackoff) ? self.minimumBackoff : duration('10s'))
+                      message: must not be below minimumBackoff, whose default is 10s
+                      fieldPath: .maximumBackoff
+                  properties:
+                    minimumBackoff:
+                      description: The first delay. From 0s to 600s; the default is 10s.
+                      type: string
+                      format: duration
+                      maxLength: 20
+                      pattern: '^([0-9]+[dhms])+$|^[0-9]+\.[0-9]+s$'
+                      x-kubernetes-validations:
+                        - rule: "self <= duration('600s')"
+                          messageExpression: "'is %s; it must be from 0s to 600s'.format([self])"
+                    maximumBackoff:
+                      description: The longest delay. From 0s to 600s; the default is 600s.
+                      type: string
+                      format: duration
+                      maxLength: 20
+                      pattern: '^([0-9]+[dhms])+$|^[0-9]+\.[0-9]+s$'
+                      x-kubernetes-validations:
+                        - rule: "self <= duration('600s')"
+                          messageExpression: "'is %s; it must be from 0s to 600s'.format([self])"
                 deadLetterPolicy:
                   description: >-
-                    Not supported: Tidings has no dead-letter topics.
+                    Moves a message that keeps failing to another topic. By default it is tried
+                    until its retention ends.
                   type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                  x-kubernetes-validations:
-                    - rule: "false"
-                      message: >-
-                        Tidings does not support dead-letter topics; remove deadLetterPolicy
+                  required: [deadLetterTopicRef]
+                  properties:
+                    deadLetterTopicRef:
+                      description: >-
+                        The topic that gets those messages. Give it a subscription, or they are
+                        dropped there.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "has(self.name) != has(self.external)"
+                          message: set either name or external
+                        - rule: "!has(self.__namespace__) || has(self.name)"
+                          message: >-
+                            namespace goes with name; external already holds its project
+                      properties:
+                        name:
+                          description: The name of a Topic manifest.
+                          type: string
+                          maxLength: 253
+                          pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                        namespace:
+                          description: >-
+                            The namespace of that Topic. The default is this manifest's own.
+                          type: string
+                          maxLength: 63
+                          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                        external:
+                          description: The full name of a topic that has no manifest.
+                          type: string
+                          maxLength: 600
+                          x-kubernetes-validations:
+                            - rule: "self.matches('^projects/[^/]+/topics/[^/]+$')"
+                              message: must be a full name, as in projects/shop/topics/orders
+                    maxDeliveryAttempts:
+                      description: >-
+                        How many deliveries may fail. From 5 to 100; the default is 5.
+                      type: integer
+                      format: int32
+                      x-kubernetes-validations:
+                        - rule: "self == 0 || (self >= 5 && self <= 100)"
+                          messageExpression: >-
+                            'is %d; it must be from 5 to 100, or 0 for the default of 5'.format([self])
                 pushConfig:
                   description: >-
-                    Not supported: Tidings has no push delivery.
+                    Has the brokers POST each message to a URL. By default subscribers pull.
                   type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                  x-kubernetes-validations:
-                    - rule: "false"
-                      message: Tidings does not support push delivery; remove pushConfig
+                  required: [pushEndpoint]
+                  properties:
+                    pushEndpoint:
+                      description: The URL, which the brokers must be allowed to call.
+                      type: string
+                      maxLength: 2048
+                      x-kubernetes-validations:
+                        - rule: "self.matches('^(?i)https?://.')"
+                          message: must be an http or https URL, as in http://billing.shop.svc/push
+                    attributes:
+                      description: >-
+                        The only one is x-goog-version: v1, the default, or v1beta2, which has
+                        the same format.
+                      type: object
+                      maxProperties: 8
+                      additionalProperties: {type: string, maxLength: 63}
+                      x-kubernetes-validations:
+                        - rule: >-
+                            self.all(key, key == 'x-goog-version' && self[key] in ['v1', 'v1beta2'])
+                          message: may hold only x-goog-version, with the value v1 or v1beta2
+                    noWrapper:
+                      description: >-
+                        Sends the message's data as the body. By default the body is JSON that
+                        holds the whole message.
+                      type: object
+                      properties:
+                        writeMetadata:
+                          description: >-
+                            Sends the attributes, id, publish time and ordering key as headers.
+                            The default is false.
+                          type: boolean
+                    oidcToken:
+                      description: >-
+                        Not supported: Tidings has no authenticated push.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: "false"
+                          message: Tidings does not support authenticated push; remove oidcToken
                 bigqueryConfig:
                   description: >-
                     Not supported: Tidings has no table subscriptions.

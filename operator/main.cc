@@ -72,7 +72,7 @@ struct Operator {
     FeedBacklog(broker, backlogs, [&](const BacklogChanges& changes) {
       for (const std::string& name : changes.changed) autoscaler.OnBacklogChanged(name);
       scaler.OnBacklogUpdate(changes);
-      for (const std::string& name : changes.cut_off) controller.Wake(name);
+      for (const std::string& name : changes.disturbed) controller.Wake(name);
       if (changes.first) controller.WakeAll();  // The broker is back, perhaps changed.
     });
   }

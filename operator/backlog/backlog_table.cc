@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "common/backlog_gauges.h"
 #include "common/proto_time.h"
@@ -22,6 +23,19 @@ prometheus::MetricFamily FeedGauge(bool up) {
   return gauge;
 }
 
+bool SameBacklog(const v1::RegionBacklog& a, const v1::RegionBacklog& b) {
+  return a.messages() == b.messages() && a.bytes() == b.bytes() &&
+         FromProto(a.oldest_publish_time()) == FromProto(b.oldest_publish_time());
+}
+
+void AddDisturbed(const v1::SubscriptionBacklog& before, const v1::SubscriptionBacklog& after,
+                  std::vector<std::string>& disturbed) {
+  const std::string& missing = after.missing_dead_letter_topic();
+  const bool missing_changed = before.missing_dead_letter_topic() != missing;
+  if (missing_changed && !missing.empty()) disturbed.push_back(missing);
+  if (missing_changed || before.topic() != after.topic()) disturbed.push_back(after.subscription());
+}
+
 }  // namespace
 
 BacklogChanges BacklogTable::Apply(const v1::BacklogUpdate& update, absl::Time now) {
@@ -32,13 +46,17 @@ BacklogChanges BacklogTable::Apply(const v1::BacklogUpdate& update, absl::Time n
   broker_clock_offset_ = FromProto(update.time()) - now;
   for (const v1::SubscriptionBacklog& backlog : update.changed()) {
     const auto [entry, added] = subscriptions_.try_emplace(backlog.subscription());
-    if (!added && entry->second.topic() != backlog.topic()) changes.cut_off.push_back(entry->first);
-    entry->second = backlog;
-    changes.changed.push_back(entry->first);
+    v1::SubscriptionBacklog& known = entry->second;
+    if (added) known.set_topic(backlog.topic());
+    if (added || !absl::c_equal(known.regions(), backlog.regions(), SameBacklog)) {
+      changes.changed.push_back(entry->first);
+    }
+    AddDisturbed(known, backlog, changes.disturbed);
+    known = backlog;
   }
   for (const std::string& subscription : update.removed()) {
     subscriptions_.erase(subscription);
-    changes.cut_off.push_back(subscription);
+    changes.disturbed.push_back(subscription);
   }
   return changes;
 }

@@ -14,11 +14,16 @@
 
 namespace tidings {
 
-// What one update did to the table, by subscription name.
+// What one update did to the table.
 struct BacklogChanges {
-  bool first = false;                // The stream has just opened.
-  std::vector<std::string> changed;  // Has new figures.
-  std::vector<std::string> cut_off;  // Was deleted, or lost its topic.
+  bool first = false;  // The stream has just opened.
+
+  // The subscriptions whose Backlog is new. Leases and totals are no part of that.
+  std::vector<std::string> changed;
+
+  // The resources that may no longer be as their manifests say: a subscription that was deleted,
+  // lost its topic, or lost or regained its dead-letter topic; and a dead-letter topic that went.
+  std::vector<std::string> disturbed;
 };
 
 // Every subscription's backlog as the broker last told it. All of it is unknown once the broker has

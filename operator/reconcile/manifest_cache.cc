@@ -9,6 +9,7 @@ std::vector<ManifestId> Dependencies(const Manifest& manifest) {
   const Spec& spec = *manifest.spec;
   for (const Reference* reference :
        {spec.parent ? &*spec.parent : nullptr,
+        spec.dead_letter_topic ? &*spec.dead_letter_topic : nullptr,
         spec.seek ? std::get_if<Reference>(&spec.seek->target) : nullptr}) {
     if (reference != nullptr && reference->external.empty()) ids.push_back(reference->manifest);
   }

@@ -1,6 +1,5 @@
 #include "operator/reconcile/manifest_object.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
@@ -76,10 +75,6 @@ ManifestObject ManifestObject::Parse(Kind kind, const Json& object) {
           .generation = IntAt(metadata, "generation"),
           .finalizers = std::move(finalizers),
           .status = ParseStatus(At(object, "status"))};
-}
-
-bool ManifestObject::HasFinalizer() const {
-  return std::find(finalizers.begin(), finalizers.end(), kFinalizer) != finalizers.end();
 }
 
 std::string ManifestObject::Path() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -20,7 +21,9 @@ struct ManifestObject {
   static ManifestObject Parse(Kind kind, const kube::Json& object);
 
   bool deleting() const { return !deletion_time.empty(); }
-  bool HasFinalizer() const;
+  bool HasFinalizer() const {
+    return std::find(finalizers.begin(), finalizers.end(), kFinalizer) != finalizers.end();
+  }
   std::string Path() const;
   kube::ObjectReference Reference() const;
 

@@ -68,39 +68,97 @@ std::optional<Outcome> CheckAdoption(const Spec& spec, const Resource& actual) {
   return std::nullopt;
 }
 
+// Gives `desired` its dead-letter topic, or says what that waits for.
+std::optional<Outcome> ResolveDeadLetterTopic(const Spec& spec, const FindManifest& find,
+                                              Resource& desired) {
+  if (!spec.dead_letter_topic) return std::nullopt;
+  const Resolved topic = Resolve(*spec.dead_letter_topic, find);
+  std::get<pubsub::Subscription>(desired).mutable_dead_letter_policy()->set_dead_letter_topic(
+      topic.name);
+  return topic.obstacle;
+}
+
+void CopyDeadLetterPolicy(const pubsub::Subscription& from, pubsub::Subscription& to) {
+  to.clear_dead_letter_policy();
+  if (from.has_dead_letter_policy()) *to.mutable_dead_letter_policy() = from.dead_letter_policy();
+}
+
+bool IsDetached(const Resource& resource) {
+  const auto* subscription = std::get_if<pubsub::Subscription>(&resource);
+  return subscription != nullptr && subscription->detached();
+}
+
+// Why a subscription will never get another message, if that is so.
+std::optional<Outcome> CheckAttached(const pubsub::Subscription& subscription) {
+  if (subscription.detached()) {
+    return Outcome{State::kStalled, "Detached",
+                   "it was detached from its topic, which dropped its backlog and cannot be "
+                   "undone; for a new subscription, delete this manifest and apply it again"};
+  }
+  if (subscription.topic() == kDeletedTopic) {
+    return Outcome{State::kStalled, "TopicDeleted",
+                   "its topic was deleted, so it gets no new messages, even from a new topic of "
+                   "that name; drain its backlog, then delete this manifest and apply it again"};
+  }
+  return std::nullopt;
+}
+
+// Why the subscription that exists is not, or may not be, the one that the manifest means.
+std::optional<Outcome> CheckIdentity(const Spec& spec, const pubsub::Subscription& actual,
+                                     bool adopting, const FindManifest& find) {
+  if (actual.topic() != kDeletedTopic) {
+    const Resolved topic = Resolve(*spec.parent, find);
+    // Once the topic has been checked, the subscription works without that manifest.
+    if (topic.obstacle && adopting) return topic.obstacle;
+    if (!topic.obstacle && topic.name != actual.topic()) {
+      return Outcome{
+          State::kStalled, "TopicMismatch",
+          absl::StrCat("it exists on topic ", Quote(actual.topic()), ", not ", Quote(topic.name),
+                       "; make the manifest again with that topicRef, or with another name")};
+    }
+  }
+  if (const std::optional<ImmutableChange> change = FindImmutableChange(spec.resource, actual)) {
+    return Outcome{State::kStalled, "ImmutableFieldMismatch",
+                   absl::StrCat("it exists with ", change->field, " ", change->actual,
+                                ", which cannot be changed; set ", change->field,
+                                " to that, or make a manifest with another name")};
+  }
+  return std::nullopt;
+}
+
 Plan PlanCreate(const ManifestObject& owner, const FindManifest& find, absl::Time now) {
   if (!owner.status.expire_time.empty()) return {.outcome = SnapshotGone(owner.status, now)};
-  const std::optional<Reference>& reference = owner.manifest.spec->parent;
-  const Resolved parent = reference ? Resolve(*reference, find) : Resolved();
+  const Spec& spec = *owner.manifest.spec;
+  const Resolved parent = spec.parent ? Resolve(*spec.parent, find) : Resolved();
   if (parent.obstacle) return {.outcome = *parent.obstacle};
-  return {.manage = true, .create = true, .parent = parent.name};
+  Plan plan{.manage = true, .desired = spec.resource, .create = true, .parent = parent.name};
+  if (const auto obstacle = ResolveDeadLetterTopic(spec, find, plan.desired)) {
+    return {.outcome = *obstacle};
+  }
+  return plan;
 }
 
 Plan PlanUpdate(const ManifestObject& owner, const Resource& actual, const FindManifest& find) {
   const Spec& spec = *owner.manifest.spec;
   const bool adopting = owner.status.external_ref.empty();
-  Plan plan{.manage = true, .update = ChangedFields(spec.resource, actual)};
+  Plan plan{.manage = true, .desired = spec.resource};
 
   if (const auto* subscription = std::get_if<pubsub::Subscription>(&actual)) {
-    const Resolved topic = Resolve(*spec.parent, find);
-    if (subscription->topic() == kDeletedTopic) {
-      plan.outcome = {State::kStalled, "TopicDeleted",
-                      "its topic was deleted, so it gets no new messages, even from a new topic of "
-                      "that name; drain its backlog, then delete this manifest and apply it again"};
-    } else if (topic.obstacle) {
-      // Once the topic has been checked, the subscription works without that manifest.
-      if (adopting) return {.outcome = *topic.obstacle};
-    } else if (topic.name != subscription->topic()) {
-      return {.outcome = {State::kStalled, "TopicMismatch",
-                          absl::StrCat("it exists on topic ", Quote(subscription->topic()),
-                                       ", not ", Quote(topic.name),
-                                       "; make the manifest again with that topicRef, or with "
-                                       "another name")}};
+    if (const auto refusal = CheckIdentity(spec, *subscription, adopting, find)) {
+      return {.outcome = *refusal};
     }
+    if (const auto obstacle = ResolveDeadLetterTopic(spec, find, plan.desired)) {
+      if (adopting) return {.outcome = *obstacle};
+      // Only the policy waits, and the one in force stays meanwhile.
+      CopyDeadLetterPolicy(*subscription, std::get<pubsub::Subscription>(plan.desired));
+      plan.outcome = *obstacle;
+    }
+    plan.outcome = CheckAttached(*subscription).value_or(plan.outcome);
   }
   if (const auto refusal = adopting ? CheckAdoption(spec, actual) : std::nullopt) {
     return {.outcome = *refusal};
   }
+  plan.update = ChangedFields(plan.desired, actual);
   return plan;
 }
 
@@ -163,8 +221,15 @@ std::optional<std::string> ReasonToKeep(const ManifestObject& object, const Clai
 Plan MakePlan(const ManifestObject& owner, const std::optional<Resource>& actual,
               const FindManifest& find, absl::Time now) {
   Plan plan = actual ? PlanUpdate(owner, *actual, find) : PlanCreate(owner, find, now);
-  if (plan.manage) PlanSeek(owner, find, plan);
+  if (plan.manage && !(actual && IsDetached(*actual))) PlanSeek(owner, find, plan);
   return plan;
+}
+
+Outcome DeadLetterTopicMissing(const std::string& topic) {
+  return {State::kStalled, "DeadLetterTopicMissing",
+          absl::StrCat("its dead-letter topic ", Quote(topic),
+                       " does not exist, so messages that have used up their attempts stay and are "
+                       "delivered again; create that topic, or change deadLetterPolicy")};
 }
 
 Outcome BrokerFailure(absl::string_view verb, const absl::Status& failure) {

@@ -26,7 +26,8 @@ std::optional<std::string> ReasonToKeep(const ManifestObject& object, const Clai
 
 // The calls that make the broker agree with a manifest, in this order.
 struct Plan {
-  bool manage = false;  // If not, the manifest gives up its claim and there are no calls.
+  bool manage = false;    // If not, the manifest gives up its claim and there are no calls.
+  Resource desired = {};  // What the create or update sends.
   bool create = false;
   std::string parent = {};  // For the create.
   std::vector<std::string> update = {};
@@ -40,6 +41,9 @@ using FindManifest = std::function<std::shared_ptr<const ManifestObject>(const M
 // `owner` has a valid spec. `actual` is what the broker has under its resource's name.
 Plan MakePlan(const ManifestObject& owner, const std::optional<Resource>& actual,
               const FindManifest& find, absl::Time now);
+
+// What a subscription is told while the broker lacks its dead-letter topic.
+Outcome DeadLetterTopicMissing(const std::string& topic);
 
 // The outcome of a broker call that failed. `verb` is Read, Create, Update, Seek or Delete.
 Outcome BrokerFailure(absl::string_view verb, const absl::Status& failure);

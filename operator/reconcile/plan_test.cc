@@ -10,6 +10,7 @@
 namespace tidings {
 namespace {
 
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -17,6 +18,7 @@ using ::testing::IsEmpty;
 constexpr char kTopicName[] = "projects/shop/topics/orders";
 constexpr char kSubscriptionName[] = "projects/shop/subscriptions/billing";
 constexpr char kOnOrders[] = R"("topicRef": {"name": "orders"})";
+constexpr char kToDead[] = R"(, "deadLetterPolicy": {"deadLetterTopicRef": {"name": "dead"}})";
 constexpr absl::Time kNow = absl::FromUnixSeconds(86400);
 
 ManifestObject Object(Kind kind, absl::string_view name, absl::string_view spec = "") {
@@ -97,6 +99,50 @@ TEST_F(Planning, AdoptionShortensRetentionOnlyIfAsked) {
   EXPECT_THAT(For(Billing(R"(, "messageRetentionDuration": "1d")"), actual).update,
               ElementsAre("message_retention_duration"));
   EXPECT_THAT(For(Managing(Billing()), actual).update, ElementsAre("message_retention_duration"));
+}
+
+TEST_F(Planning, SubscriptionWithAnotherFilterOrOrderingIsLeftAlone) {
+  for (const char* field :
+       {R"(, "filter": "attributes:a")", R"(, "enableMessageOrdering": true)"}) {
+    const Plan plan = For(Managing(Billing(field)), BillingOn(kTopicName));
+
+    EXPECT_EQ(plan.outcome.reason, "ImmutableFieldMismatch");
+    EXPECT_FALSE(plan.manage);
+  }
+}
+
+TEST_F(Planning, CreateAndAdoptionWaitForTheDeadLetterTopic) {
+  const ManifestObject billing = Billing(kToDead);
+  cache_.Put(billing);
+  EXPECT_THAT(For(billing, std::nullopt).outcome.message, HasSubstr("deadLetterTopicRef.external"));
+  EXPECT_FALSE(For(billing, std::nullopt).manage);
+  EXPECT_FALSE(For(billing, BillingOn(kTopicName)).manage);
+
+  EXPECT_THAT(cache_.Put(Managing(Object(Kind::kTopic, "dead"))), Contains(kSubscriptionName));
+  const auto desired = std::get<pubsub::Subscription>(For(billing, std::nullopt).desired);
+  EXPECT_EQ(desired.dead_letter_policy().dead_letter_topic(), "projects/shop/topics/dead");
+  EXPECT_THAT(For(billing, BillingOn(kTopicName)).update, ElementsAre("dead_letter_policy"));
+}
+
+TEST_F(Planning, PolicyInForceStaysWhileTheDeadLetterTopicIsAwaited) {
+  const ManifestObject billing =
+      Managing(Billing(absl::StrCat(kToDead, R"(, "ackDeadlineSeconds": 30)")));
+  pubsub::Subscription actual = BillingOn(kTopicName);
+  EXPECT_THAT(For(billing, actual).update, ElementsAre("ack_deadline_seconds"));
+
+  actual.mutable_dead_letter_policy()->set_dead_letter_topic("projects/shop/topics/former");
+  EXPECT_THAT(For(billing, actual).update, ElementsAre("ack_deadline_seconds"));
+  EXPECT_EQ(For(billing, actual).outcome.reason, "TopicNotFound");
+}
+
+TEST_F(Planning, DetachedSubscriptionIsStillManagedButDoesNotSeek) {
+  pubsub::Subscription actual = BillingOn(kTopicName);
+  actual.set_detached(true);
+  const Plan plan =
+      For(Managing(Billing(R"(, "seek": {"id": "a", "time": "2030-01-01T00:00:00Z"})")), actual);
+
+  EXPECT_EQ(plan.outcome.reason, "Detached");
+  EXPECT_TRUE(plan.manage && !plan.seek);
 }
 
 TEST_F(Planning, SeekWaitsForItsSnapshotWithoutHoldingUpTheSubscription) {

@@ -119,15 +119,29 @@ absl::StatusOr<Outcome> Reconciler::Converge(ManifestObject& owner, ManifestStat
       owner, actual, [this](const ManifestId& id) { return cache_.Find(id); }, absl::Now());
   RETURN_IF_ERROR(SetFinalizer(owner, plan.manage));
   status.external_ref = plan.manage && actual ? manifest.resource_name : "";
-  return plan.manage ? CarryOut(plan, owner, actual, status) : plan.outcome;
+  if (!plan.manage) return plan.outcome;
+  const Outcome outcome = CarryOut(plan, owner, actual, status);
+  const bool untroubled =
+      outcome.state == Outcome::State::kReady || outcome.state == Outcome::State::kWaiting;
+  return untroubled ? CheckDeadLetterTopic(owner, plan.desired).value_or(outcome) : outcome;
+}
+
+// The backlog feed only says when to look: while it is down, it would clear a trouble that lasts.
+std::optional<Outcome> Reconciler::CheckDeadLetterTopic(const ManifestObject& owner,
+                                                        const Resource& resource) {
+  const auto* subscription = std::get_if<pubsub::Subscription>(&resource);
+  if (subscription == nullptr || !subscription->has_dead_letter_policy()) return std::nullopt;
+  const std::string& topic = subscription->dead_letter_policy().dead_letter_topic();
+  const absl::Status read = broker_.Get(Kind::kTopic, topic).status();
+  if (read.ok()) return std::nullopt;
+  return absl::IsNotFound(read) ? DeadLetterTopicMissing(topic) : Failed("Read", owner, read);
 }
 
 Outcome Reconciler::CarryOut(const Plan& plan, const ManifestObject& owner,
                              std::optional<Resource> actual, ManifestStatus& status) {
-  const Resource& desired = owner.manifest.spec->resource;
   const std::string& name = owner.manifest.resource_name;
   if (plan.create) {
-    absl::StatusOr<Resource> created = broker_.Create(desired, plan.parent);
+    absl::StatusOr<Resource> created = broker_.Create(plan.desired, plan.parent);
     if (!created.ok()) return Failed("Create", owner, created.status());
     actual = *std::move(created);
     status.external_ref = name;
@@ -141,7 +155,7 @@ Outcome Reconciler::CarryOut(const Plan& plan, const ManifestObject& owner,
     status.expire_time = FormatStatusTime(FromProto(snapshot->expire_time()));
   }
   if (!plan.update.empty()) {
-    const absl::Status updated = broker_.Update(desired, plan.update).status();
+    const absl::Status updated = broker_.Update(plan.desired, plan.update).status();
     if (!updated.ok()) return Failed("Update", owner, updated);
     Announce(owner, "Updated", absl::StrCat("updated ", absl::StrJoin(plan.update, ", ")));
   }

@@ -39,6 +39,8 @@ class Reconciler {
 
   Outcome CarryOut(const Plan& plan, const ManifestObject& owner, std::optional<Resource> actual,
                    ManifestStatus& status);
+  std::optional<Outcome> CheckDeadLetterTopic(const ManifestObject& owner,
+                                              const Resource& resource);
   void SyncAutoscaler(const ManifestObject& owner, ManifestStatus& status);
   Outcome Failed(absl::string_view verb, const ManifestObject& object, const absl::Status& failure);
   void Announce(const ManifestObject& object, std::string reason, std::string note,
