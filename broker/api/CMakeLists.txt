@@ -1,4 +1,4 @@
 tidings_library(broker_api
-  SOURCES change_handlers.cc cluster_handlers.cc deadline.cc delivery_wire.cc forwarding.cc
-          handlers.cc lookup_handlers.cc message_handlers.cc streaming_pull.cc watch_backlog.cc
+  SOURCES ack_batch.cc change_handlers.cc cluster_handlers.cc deadline.cc delivery_wire.cc forwarding.cc
+          handlers.cc lookup_handlers.cc message_handlers.cc peek.cc streaming_pull.cc watch_backlog.cc
   DEPS broker_node)

@@ -29,19 +29,22 @@ absl::StatusOr<std::string> MakeName(ResourceKind kind, ResourceKind beside_kind
                       absl::Hex(absl::Uniform<uint64_t>(absl::BitGen()), absl::kZeroPad16));
 }
 
+using Finisher = Reply<ResourcePtr> (*)(Call&);
+
 template <typename Request>
 absl::Status Submit(Node& node, Plan (*plan)(const PlanContext&, const Request&), Request request,
-                    Call& call) {
+                    Call& call, Finisher finish = FinishWithResource) {
   node.catalog().Submit(
       [plan, request = std::move(request)](const auto& context) { return plan(context, request); },
-      FinishWithResource(call));
+      finish(call));
   return absl::OkStatus();
 }
 
 template <typename Request>
-Handler Planned(Node& node, Plan (*plan)(const PlanContext&, const Request&)) {
-  return Parsing<Request>([&node, plan](Request request, Call& call) {
-    return Submit(node, plan, std::move(request), call);
+Handler Planned(Node& node, Plan (*plan)(const PlanContext&, const Request&),
+                Finisher finish = FinishWithResource) {
+  return Parsing<Request>([&node, plan, finish](Request request, Call& call) {
+    return Submit(node, plan, std::move(request), call, finish);
   });
 }
 
@@ -65,15 +68,6 @@ absl::Status CreateSubscription(Node& node, pubsub::Subscription request, Call& 
                      MakeName(kSubscription, kTopic, "topic", request.topic()));
   }
   return Submit(node, PlanCreateSubscription, std::move(request), call);
-}
-
-// Every subscription is a pull subscription, so a request that passes has nothing to change.
-absl::Status ModifyPushConfig(Node& node, const pubsub::ModifyPushConfigRequest& request,
-                              Call& call) {
-  RETURN_IF_ERROR(CheckModifyPushConfig(request));
-  RETURN_IF_ERROR(node.directory().Find(kSubscription, request.subscription()).status());
-  FinishEmpty(call)(absl::OkStatus());
-  return absl::OkStatus();
 }
 
 absl::Status CreateSnapshot(Node& node, pubsub::CreateSnapshotRequest request, Call& call) {
@@ -128,7 +122,8 @@ Handlers ChangeHandlers(Node& node) {
        Delete(node, kTopic, "topic", &pubsub::DeleteTopicRequest::topic)},
       {"google.pubsub.v1.Subscriber/CreateSubscription", OnNode(node, CreateSubscription)},
       {"google.pubsub.v1.Subscriber/UpdateSubscription", Planned(node, PlanUpdateSubscription)},
-      {"google.pubsub.v1.Subscriber/ModifyPushConfig", OnNode(node, ModifyPushConfig)},
+      {"google.pubsub.v1.Subscriber/ModifyPushConfig", Planned(node, PlanModifyPushConfig, FinishWithStatus)},
+      {"google.pubsub.v1.Publisher/DetachSubscription", Planned(node, PlanDetach, FinishWithStatus)},
       {"google.pubsub.v1.Subscriber/DeleteSubscription",
        Delete(node, kSubscription, "subscription",
               &pubsub::DeleteSubscriptionRequest::subscription)},

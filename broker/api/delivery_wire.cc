@@ -8,6 +8,7 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/wire_format_lite.h"
+#include "tidings/v1/admin.pb.h"
 
 namespace tidings {
 namespace {
@@ -31,17 +32,32 @@ void WriteField(int number, absl::string_view value, CodedOutputStream& out) {
   out.WriteRaw(value.data(), static_cast<int>(value.size()));
 }
 
-void WriteReceivedMessage(absl::string_view ack_id, absl::string_view stored,
-                          absl::string_view message_id, absl::string_view time,
+// A PubsubMessage, as encoded parts.
+struct MessageParts {
+  absl::string_view stored;
+  absl::string_view id;
+  absl::string_view time;
+
+  size_t length() const { return stored.size() + FieldSize(id.size()) + FieldSize(time.size()); }
+};
+
+void WriteMessage(int number, const MessageParts& message, CodedOutputStream& out) {
+  StartField(number, message.length(), out);
+  out.WriteRaw(message.stored.data(), static_cast<int>(message.stored.size()));
+  WriteField(pubsub::PubsubMessage::kMessageIdFieldNumber, message.id, out);
+  WriteField(pubsub::PubsubMessage::kPublishTimeFieldNumber, message.time, out);
+}
+
+void WriteReceivedMessage(absl::string_view ack_id, const MessageParts& message, uint32_t attempt,
                           CodedOutputStream& out) {
-  const size_t length = stored.size() + FieldSize(message_id.size()) + FieldSize(time.size());
+  const size_t attempt_size = attempt == 0 ? 0 : 1 + WireFormatLite::UInt32Size(attempt);
   StartField(pubsub::PullResponse::kReceivedMessagesFieldNumber,
-             FieldSize(ack_id.size()) + FieldSize(length), out);
+             FieldSize(ack_id.size()) + FieldSize(message.length()) + attempt_size, out);
   WriteField(pubsub::ReceivedMessage::kAckIdFieldNumber, ack_id, out);
-  StartField(pubsub::ReceivedMessage::kMessageFieldNumber, length, out);
-  out.WriteRaw(stored.data(), static_cast<int>(stored.size()));
-  WriteField(pubsub::PubsubMessage::kMessageIdFieldNumber, message_id, out);
-  WriteField(pubsub::PubsubMessage::kPublishTimeFieldNumber, time, out);
+  WriteMessage(pubsub::ReceivedMessage::kMessageFieldNumber, message, out);
+  if (attempt > 0) {
+    WireFormatLite::WriteUInt32(pubsub::ReceivedMessage::kDeliveryAttemptFieldNumber, attempt, &out);
+  }
 }
 
 }  // namespace
@@ -61,39 +77,30 @@ std::string EncodeReceivedMessages(uint64_t cluster_id, CursorId subscription,
     const Record* timed = nullptr;
     std::string time;
     for (const Leased& leased : messages) {
-      leased.ForEach([&](const Record& record, const DeliveryRef& delivery) {
+      for (const Leased::Run& run : leased.runs) {
+      leased.ForEachIn(run, [&](const Record& record, const DeliveryRef& delivery) {
         if (std::exchange(timed, &record) != &record) {
           ToProto(record.publish_time()).SerializeToString(&time);
         }
         const absl::AlphaNum id(leased.first_message_id + delivery.offset * kMessageIdStep);
         WriteReceivedMessage(codec.Encode({subscription, leased.partition, delivery}),
-                             record.Message(delivery.offset), id.Piece(), time, out);
-      });
+                             {record.Message(delivery.offset), id.Piece(), time}, run.attempt, out);
+      });}
     }
   }
   return response;
 }
 
-absl::Status AckIdReader::Read(absl::string_view field, const AckIds& ids, int index,
-                               DeliveryRefs& into) {
-  const std::optional<AckId> id = codec_.Decode(ids[index]);
-  if (!id) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(field, "[", index, "] is ", Quote(ids[index]),
-                     "; it must be the ack_id of a message that this broker delivered"));
+std::string EncodePeekedMessage(const Leased& part, const Record& record, Offset offset) {
+  const std::string time = ToProto(record.publish_time()).SerializeAsString();
+  const absl::AlphaNum id(part.first_message_id + offset * kMessageIdStep);
+  std::string field;
+  {
+    google::protobuf::io::StringOutputStream stream(&field);
+    CodedOutputStream out(&stream);
+    WriteMessage(v1::PeekResponse::kMessagesFieldNumber, {record.Message(offset), id.Piece(), time}, out);
   }
-  has_seen_later_subscription_ |= Raw(id->subscription) > subscription_.id();
-  into.resize(subscription_.placement().shards_size());
-  if (Raw(id->subscription) == subscription_.id() && id->partition < into.size()) {
-    into[id->partition].push_back(id->delivery);
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<DeliveryRefs> AckIdReader::ReadAll(absl::string_view field, const AckIds& ids) {
-  DeliveryRefs deliveries;
-  for (int i = 0; i < ids.size(); ++i) RETURN_IF_ERROR(Read(field, ids, i, deliveries));
-  return deliveries;
+  return field;
 }
 
 }  // namespace tidings

@@ -63,11 +63,11 @@ Handlers AfterCatchingUp(CatalogCalls& catalog, Handlers handlers) {
   return handlers;
 }
 
-Handlers CatchingUpIfNotFound(CatalogCalls& catalog, Handlers handlers) {
+Handlers CatchingUpIfStale(CatalogCalls& catalog, Handlers handlers) {
   for (auto& [name, handler] : handlers) {
     handler = [&catalog, inner = handler](absl::string_view request, Call& call) {
       const absl::Status status = inner(request, call);
-      return absl::IsNotFound(status) ? CatchUpAndRun(catalog, inner, request, call) : status;
+      return MayBeStale(status) ? CatchUpAndRun(catalog, inner, request, call) : status;
     };
   }
   return handlers;

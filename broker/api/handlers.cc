@@ -12,7 +12,7 @@ Api ApiOf(Node& node) {
   changes["tidings.v1.Admin/Resize"] = OnNode(node, Resize);
   api.unary.merge(AtCatalogLeader(catalog, std::move(changes)));
   api.unary.merge(AfterCatchingUp(catalog, LookupHandlers(node.directory())));
-  api.unary.merge(CatchingUpIfNotFound(catalog, MessageHandlers(node)));
+  api.unary.merge(CatchingUpIfStale(catalog, MessageHandlers(node)));
   api.unary = AnsweringInTime(node.catalog().group().executor(), node.view(), std::move(api.unary));
   api.unary["tidings.v1.Admin/GetCluster"] = OnNode(node, GetCluster);
   api.streaming = {

@@ -20,9 +20,10 @@ Handlers LookupHandlers(const Directory& directory);
 // Create, Update and Delete of those, and Seek.
 Handlers ChangeHandlers(Node& node);
 
-// Publish, Pull, Acknowledge and ModifyAckDeadline.
+// Publish, Pull, Acknowledge, ModifyAckDeadline and Peek.
 Handlers MessageHandlers(Node& node);
 
+absl::Status Peek(Node& node, const v1::PeekRequest& request, Call& call);
 absl::Status GetCluster(Node& node, const v1::GetClusterRequest& request, Call& call);
 absl::Status Resize(Node& node, const v1::ResizeRequest& request, Call& call);
 

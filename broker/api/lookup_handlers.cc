@@ -63,7 +63,10 @@ Handler ListOnTopic(const Directory& directory, ResourceKind kind,
     return FinishPage<Response>(
         CollectionOf(kind, request.topic()), request,
         [&](absl::string_view after, size_t limit) {
-          return directory.OnTopic(kind, TopicOf(*topic), after, limit);
+          std::vector<ResourcePtr> attached = directory.OnTopic(kind, TopicOf(*topic), after);
+          std::erase_if(attached, [](const ResourcePtr& any) { return any->subscription().detached(); });
+          attached.resize(std::min(attached.size(), limit));
+          return attached;
         },
         [&](Response& response, const stored::Resource& resource) {
           *(response.*add)() = NameOf(resource);

@@ -6,6 +6,7 @@
 #include "broker/rules/publish_request.h"
 #include "broker/runtime/join.h"
 #include "common/status_macros.h"
+#include "broker/api/ack_batch.h"
 
 namespace tidings {
 namespace {
@@ -49,7 +50,7 @@ std::string EncodeMessageIds(uint64_t first, size_t count) {
 absl::Status Publish(Node& node, absl::string_view request, Call& call) {
   ASSIGN_OR_RETURN(const PublishBatch batch, ReadPublishRequest(request));
   ASSIGN_OR_RETURN(ResourcePtr topic, node.directory().Find(kTopic, batch.topic));
-  node.publishes().Publish(topic, batch.messages,
+  node.publishes().Publish(topic, batch.ordering_key, batch.messages,
                            [&node, &call, topic, count = batch.messages.size()](
                                const absl::StatusOr<uint64_t>& first_id) {
                              if (first_id.ok())
@@ -75,41 +76,41 @@ absl::Status Pull(Node& node, const pubsub::PullRequest& request, Call& call) {
   RETURN_IF_ERROR(CheckPull(request));
   ASSIGN_OR_RETURN(const ResourcePtr subscription,
                    node.directory().Find(kSubscription, request.subscription()));
+  RETURN_IF_ERROR(CheckReceiver(ReceiverKind::kPull, *subscription));
   const DeliveryRouter::Attachment attachment = node.deliveries().NewAttachment(*subscription);
   node.deliveries().Attach(
       attachment, subscription,
       std::make_shared<WaitingPull>(node.cluster_id(), attachment.subscription, call),
-      {.lease = absl::Seconds(subscription->subscription().ack_deadline_seconds()),
+      {.kind = ReceiverKind::kPull, .lease = absl::Seconds(subscription->subscription().ack_deadline_seconds()),
        .max_outstanding = {request.max_messages(), ReceiverOptions::kUnlimited},
        .wait = PullWait(request, call.TimeLeft())});
   return absl::OkStatus();
 }
 
-// Calls use(subscription, deliveries, done) with the request's ack ids.
-absl::Status OnAckIds(Node& node, const auto& request, Call& call, auto use) {
-  ASSIGN_OR_RETURN(const ResourcePtr subscription,
-                   node.directory().Find(kSubscription, request.subscription()));
-  AckIdReader reader(node.cluster_id(), *subscription);
-  ASSIGN_OR_RETURN(DeliveryRefs deliveries, reader.ReadAll("ack_ids", request.ack_ids()));
-  Join join(FinishEmpty(call));
-  if (reader.has_seen_later_subscription())
-    node.catalog_calls().CheckNotRemade(subscription, join.Add());
-  use(*subscription, std::move(deliveries), join.Add());
+absl::Status SettleAll(Node& node, const std::string& name, const Settlement& settlement,
+                       AckIds& ids, Call& call) {
+  ASSIGN_OR_RETURN(const ResourcePtr subscription, node.directory().Find(kSubscription, name));
+  RETURN_IF_ERROR(CheckAttached(*subscription));
+  AckBatch batch(node, subscription, settlement);
+  for (int i = 0; i < ids.size(); ++i) {
+    // With exactly-once delivery each id has its own outcome.
+    const absl::Status added = batch.Add("ack_ids", i, std::move(ids[i]));
+    if (!subscription->subscription().enable_exactly_once_delivery()) RETURN_IF_ERROR(added);
+  }
+  std::move(batch).Settle([&call](const AckOutcome& outcome) { FinishEmpty(call)(outcome.ToStatus()); });
   return absl::OkStatus();
 }
 
-absl::Status Acknowledge(Node& node, const pubsub::AcknowledgeRequest& request, Call& call) {
+absl::Status Acknowledge(Node& node, pubsub::AcknowledgeRequest request, Call& call) {
   RETURN_IF_ERROR(CheckAcknowledge(request));
-  return OnAckIds(node, request, call, std::bind_front(&DeliveryRouter::Ack, &node.deliveries()));
+  return SettleAll(node, request.subscription(), {Settlement::Kind::kAck}, *request.mutable_ack_ids(), call);
 }
 
-absl::Status ModifyAckDeadline(Node& node, const pubsub::ModifyAckDeadlineRequest& request,
-                               Call& call) {
+absl::Status ModifyAckDeadline(Node& node, pubsub::ModifyAckDeadlineRequest request, Call& call) {
   RETURN_IF_ERROR(CheckModifyAckDeadline(request));
-  return OnAckIds(node, request, call, [&](const auto& subscription, auto deliveries, Done done) {
-    node.deliveries().ModifyLeases(subscription, std::move(deliveries),
-                                   absl::Seconds(request.ack_deadline_seconds()), std::move(done));
-  });
+  return SettleAll(node, request.subscription(),
+                   {Settlement::Kind::kSetDeadline, absl::Seconds(request.ack_deadline_seconds())},
+                   *request.mutable_ack_ids(), call);
 }
 
 }  // namespace
@@ -120,6 +121,7 @@ Handlers MessageHandlers(Node& node) {
       {"google.pubsub.v1.Subscriber/Pull", OnNode(node, Pull)},
       {"google.pubsub.v1.Subscriber/Acknowledge", OnNode(node, Acknowledge)},
       {"google.pubsub.v1.Subscriber/ModifyAckDeadline", OnNode(node, ModifyAckDeadline)},
+      {"tidings.v1.Admin/Peek", OnNode(node, Peek)},
   };
 }
 

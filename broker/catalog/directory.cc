@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "common/quote.h"
 
 namespace tidings {
 namespace {
@@ -48,6 +50,13 @@ const google::protobuf::Message& ViewOf(const stored::Resource& resource) {
   if (resource.has_topic()) return resource.topic();
   if (resource.has_subscription()) return resource.subscription();
   return resource.snapshot();
+}
+
+absl::Status CheckAttached(const stored::Resource& subscription) {
+  if (!subscription.subscription().detached()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("subscription ", Quote(NameOf(subscription)),
+                   " has been detached from its topic; it can only be read, updated or deleted"));
 }
 
 absl::StatusOr<ResourcePtr> Directory::Resolve(ResourceKind kind, absl::string_view field,
@@ -108,10 +117,12 @@ absl::Time Directory::LastUse(const stored::Resource& subscription) const {
 void Directory::Put(const ResourcePtr& resource) {
   const std::string& name = NameOf(*resource);
   const ResourceKind kind = KindOf(*resource);
-  std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   known_[name].resource = resource;
   by_project_[{kind, std::string(ProjectOf(name))}][name] = resource;
   if (!resource->has_topic()) by_topic_[{kind, TopicOf(*resource)}][name] = resource;
+  lock.unlock();
+  for (const auto& listener : listeners_) listener(resource);
 }
 
 void Directory::Remove(const stored::Resource& resource) {

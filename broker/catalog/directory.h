@@ -14,6 +14,7 @@
 #include "broker/rules/names.h"
 #include "broker/rules/paging.h"
 #include "broker/storage/ids.h"
+#include <functional>
 
 namespace tidings {
 
@@ -28,6 +29,13 @@ const google::protobuf::Message& ViewOf(const stored::Resource& resource);
 inline TopicId TopicOf(const stored::Resource& resource) {
   return TopicId{resource.placement().topic()};
 }
+
+inline bool IsPush(const pubsub::Subscription& subscription) {
+  return !subscription.push_config().push_endpoint().empty();
+}
+
+// FAILED_PRECONDITION if the subscription has been detached.
+absl::Status CheckAttached(const stored::Resource& subscription);
 
 // The topics, subscriptions and snapshots that are in effect. Only the catalog changes them.
 // Thread-safe.
@@ -54,6 +62,9 @@ class Directory {
   void NoteUse(absl::string_view name, absl::Time now);
   absl::Time LastUse(const stored::Resource& subscription) const;
 
+  // The listener follows each Put. Call it before the catalog runs.
+  void Listen(std::function<void(const ResourcePtr&)> listener) { listeners_.push_back(std::move(listener)); }
+
   void Put(const ResourcePtr& resource);
   void Remove(const stored::Resource& resource);
 
@@ -63,6 +74,8 @@ class Directory {
     ResourcePtr resource;
     absl::Time last_use = absl::InfinitePast();
   };
+
+  std::vector<std::function<void(const ResourcePtr&)>> listeners_;
 
   mutable std::mutex mutex_;  // Guards all below.
   absl::flat_hash_map<std::string, Known> known_;

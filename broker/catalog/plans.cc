@@ -71,12 +71,43 @@ stored::Placement Place(const PlanContext& context) {
   return placement;
 }
 
+stored::DeliveryPolicy PolicyOf(const pubsub::Subscription& subscription) {
+  stored::DeliveryPolicy policy;
+  policy.set_filter(subscription.filter());
+  policy.set_ordered(subscription.enable_message_ordering());
+  policy.set_exactly_once(subscription.enable_exactly_once_delivery());
+  policy.set_push(IsPush(subscription));
+  policy.set_detached(subscription.detached());
+  if (subscription.has_retry_policy()) {
+    policy.mutable_retry()->set_least_micros(Micros(subscription.retry_policy().minimum_backoff()));
+    policy.mutable_retry()->set_most_micros(Micros(subscription.retry_policy().maximum_backoff()));
+  }
+  if (subscription.has_dead_letter_policy()) {
+    stored::DeliveryPolicy::DeadLetter& dead_letter = *policy.mutable_dead_letter();
+    dead_letter.set_topic(subscription.dead_letter_policy().dead_letter_topic());
+    dead_letter.set_subscription(subscription.name());
+    dead_letter.set_attempts(subscription.dead_letter_policy().max_delivery_attempts());
+  }
+  return policy;
+}
+
+// One that has been deleted since it was chosen does not stand in the way of other changes.
+absl::Status CheckDeadLetterTopic(const PlanContext& context, const pubsub::Subscription& before,
+                                  const pubsub::Subscription& after) {
+  const std::string& topic = after.dead_letter_policy().dead_letter_topic();
+  if (topic.empty() || topic == before.dead_letter_policy().dead_letter_topic()) return absl::OkStatus();
+  const absl::Status found = context.directory.Find(kTopic, topic).status();
+  if (found.ok()) return found;
+  return {found.code(), absl::StrCat("dead_letter_policy.dead_letter_topic: ", found.message())};
+}
+
 void PutCursor(uint64_t id, const pubsub::Subscription& subscription,
                stored::PartitionChange& change) {
   auto& put = *change.mutable_put_subscription();
   put.set_cursor(id);
   put.set_retention_micros(Micros(subscription.message_retention_duration()));
   put.set_retain_acked(subscription.retain_acked_messages());
+  *put.mutable_policy() = PolicyOf(subscription);
 }
 
 void PutSubscription(const PlanContext& context, pubsub::Subscription subscription,
@@ -130,6 +161,7 @@ Plan PlanCreateSubscription(const PlanContext& context, const pubsub::Subscripti
   ASSIGN_OR_RETURN(pubsub::Subscription subscription, NewSubscription(request));
   RETURN_IF_ERROR(CheckNew(context, kSubscription, subscription.name()));
   ASSIGN_OR_RETURN(const ResourcePtr topic, context.directory.Find(kTopic, subscription.topic()));
+  RETURN_IF_ERROR(CheckDeadLetterTopic(context, {}, subscription));
   RETURN_IF_ERROR(CheckCount(context, kSubscription,
                              context.directory.CountOnTopic(kSubscription, TopicOf(*topic)),
                              NameOf(*topic)));
@@ -146,6 +178,28 @@ Plan PlanUpdateSubscription(const PlanContext& context,
       context.directory.Resolve(kSubscription, "subscription.name", request.subscription().name()));
   ASSIGN_OR_RETURN(pubsub::Subscription subscription,
                    UpdatedSubscription(current->subscription(), request));
+  RETURN_IF_ERROR(CheckDeadLetterTopic(context, current->subscription(), subscription));
+  stored::Change change = Update(*current);
+  PutSubscription(context, std::move(subscription), change);
+  return change;
+}
+
+Plan PlanModifyPushConfig(const PlanContext& context, const pubsub::ModifyPushConfigRequest& request) {
+  ASSIGN_OR_RETURN(const ResourcePtr current,
+                   context.directory.Resolve(kSubscription, "subscription", request.subscription()));
+  ASSIGN_OR_RETURN(pubsub::Subscription subscription,
+                   WithPushConfig(current->subscription(), request.push_config()));
+  stored::Change change = Update(*current);
+  PutSubscription(context, std::move(subscription), change);
+  return change;
+}
+
+Plan PlanDetach(const PlanContext& context, const pubsub::DetachSubscriptionRequest& request) {
+  ASSIGN_OR_RETURN(const ResourcePtr current,
+                   context.directory.Resolve(kSubscription, "subscription", request.subscription()));
+  RETURN_IF_ERROR(CheckAttached(*current));
+  pubsub::Subscription subscription = current->subscription();
+  subscription.set_detached(true);
   stored::Change change = Update(*current);
   PutSubscription(context, std::move(subscription), change);
   return change;
@@ -157,6 +211,7 @@ Plan PlanCreateSnapshot(const PlanContext& context, const pubsub::CreateSnapshot
   RETURN_IF_ERROR(CheckNew(context, kSnapshot, request.name()));
   ASSIGN_OR_RETURN(const ResourcePtr source,
                    context.directory.Find(kSubscription, request.subscription()));
+  RETURN_IF_ERROR(CheckAttached(*source));
   const std::string& topic = source->subscription().topic();
   if (topic == kDeletedTopic) {
     return absl::FailedPreconditionError(
@@ -200,6 +255,7 @@ Plan PlanSeek(const PlanContext& context, const pubsub::SeekRequest& request,
                    context.directory.Find(kSubscription, request.subscription()));
   stored::Change change = Update(*subscription);
   if (seek_id) RETURN_IF_ERROR(UseSeekId(*seek_id, *change.mutable_resource()));
+  RETURN_IF_ERROR(CheckAttached(*subscription));
   change.mutable_resource()->set_last_used_micros(absl::ToUnixMicros(context.now));
 
   auto& seek = *change.mutable_partitions()->mutable_seek();

@@ -15,6 +15,18 @@ constexpr absl::Duration kBetweenResends = absl::Milliseconds(200);
 // Longer than an election. After that, a watcher does better with another broker.
 constexpr absl::Duration kOutOfTouch = absl::Seconds(3);
 
+void SetFigures(const std::array<int64_t, kFigures>& figures, v1::RegionBacklog& backlog) {
+  backlog.set_leased_messages(figures[kLeased]);
+  backlog.set_delayed_messages(figures[kDelayed]);
+  backlog.set_retained_acked_messages(figures[kRetainedAcked]);
+  v1::MessageTotals& totals = *backlog.mutable_totals();
+  totals.set_received(figures[kReceived]);
+  totals.set_filtered(figures[kFiltered]);
+  totals.set_acked(figures[kAcked]);
+  totals.set_expired(figures[kExpired]);
+  totals.set_dead_lettered(figures[kDeadLettered]);
+}
+
 }  // namespace
 
 BacklogBoard::BacklogBoard(Executor& loop, Links& links, const ClusterClock& clock, uint32_t shards,
@@ -88,8 +100,9 @@ void BacklogBoard::Take(NodeId leader, GroupId shard, const wire::BacklogReport&
   for (const wire::BacklogReport::Row& row : report.rows()) {
     const CursorId id{row.subscription()};
     if (row.known()) {
-      figures.backlogs[id] = {{row.messages(), row.bytes()},
-                              absl::FromUnixMicros(row.oldest_micros())};
+      Backlog& backlog = figures.backlogs[id];
+      backlog = {{row.messages(), row.bytes()}, absl::FromUnixMicros(row.oldest_micros())};
+      std::copy_n(row.figures().begin(), std::min<int>(row.figures_size(), kFigures), backlog.figures.begin());
     } else {
       figures.backlogs.erase(id);
     }
@@ -106,6 +119,7 @@ void BacklogBoard::ExpireFigures() {
 }
 
 void BacklogBoard::OnPut(const ResourcePtr& resource) {
+  if (resource->has_topic()) return OnTopic(NameOf(*resource), true);
   if (!resource->has_subscription()) return;
   loop_.Post([this, resource] {
     subscriptions_[CursorId{resource->id()}] = resource;
@@ -115,6 +129,7 @@ void BacklogBoard::OnPut(const ResourcePtr& resource) {
 }
 
 void BacklogBoard::OnRemoved(const ResourcePtr& resource) {
+  if (resource->has_topic()) return OnTopic(NameOf(*resource), false);
   if (!resource->has_subscription()) return;
   loop_.Post([this, resource] {
     subscriptions_.erase(CursorId{resource->id()});
@@ -123,6 +138,16 @@ void BacklogBoard::OnRemoved(const ResourcePtr& resource) {
       unsent.removed.insert(NameOf(*resource));
     }
     FlushSoon();
+  });
+}
+
+void BacklogBoard::OnTopic(const std::string& name, bool exists) {
+  loop_.Post([=, this] {
+    const bool is_news = exists ? topics_.insert(name).second : topics_.erase(name) > 0;
+    if (!is_news || watchers_.empty()) return;
+    for (const auto& [id, resource] : subscriptions_) {
+      if (resource->subscription().dead_letter_policy().dead_letter_topic() == name) MarkChanged(id);
+    }
   });
 }
 
@@ -143,7 +168,12 @@ void BacklogBoard::AddRow(const stored::Resource& subscription, v1::BacklogUpdat
   out.set_subscription(NameOf(subscription));
   out.set_topic(subscription.subscription().topic());
 
+  out.set_detached(subscription.subscription().detached());
+  const std::string& dead_letter_topic = subscription.subscription().dead_letter_policy().dead_letter_topic();
+  if (!topics_.contains(dead_letter_topic)) out.set_missing_dead_letter_topic(dead_letter_topic);
+
   v1::RegionBacklog sum;
+  std::array<int64_t, kFigures> all{};
   absl::Time oldest = absl::InfiniteFuture();
   for (const uint32_t shard : subscription.placement().shards()) {
     const ShardFigures& figures = shards_.at(shard);
@@ -153,9 +183,11 @@ void BacklogBoard::AddRow(const stored::Resource& subscription, v1::BacklogUpdat
     const Backlog& part = found->second;
     sum.set_messages(sum.messages() + part.unacked.messages);
     sum.set_bytes(sum.bytes() + part.unacked.bytes);
+    std::ranges::transform(all, part.figures, all.begin(), std::plus());
     if (part.unacked.messages > 0) oldest = std::min(oldest, *part.oldest);
   }
   sum.set_region(region_);
+  SetFigures(all, sum);
   if (sum.messages() > 0) *sum.mutable_oldest_publish_time() = ToProto(oldest);
   *out.add_regions() = std::move(sum);
 }

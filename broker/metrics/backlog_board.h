@@ -72,6 +72,7 @@ class BacklogBoard final : public BacklogListener, public CatalogListener {
   void AddRow(const stored::Resource& subscription, v1::BacklogUpdate& update) const;
   void Take(NodeId leader, GroupId shard, const wire::BacklogReport& report);
   void ExpireFigures();
+  void OnTopic(const std::string& name, bool exists);
   void MarkAllChanged();
   void MarkChanged(CursorId subscription);
   void FlushSoon();
@@ -83,6 +84,7 @@ class BacklogBoard final : public BacklogListener, public CatalogListener {
   const ClusterClock& clock_;
   const std::string region_;
   absl::flat_hash_map<CursorId, ResourcePtr> subscriptions_;
+  absl::flat_hash_set<std::string> topics_;
   std::vector<ShardFigures> shards_;  // By id.
   absl::Duration last_report_at_;
   std::map<std::shared_ptr<BacklogWatcher>, Unsent> watchers_;

@@ -49,6 +49,7 @@ Node::Node(Volume& volume, const Executors& executors, const Options& options)
       roster_keeper_(catalog_, view_, links_),
       expiry_(catalog_, directory_, links_, view_, clock_),
       publishes_(shards_, view_, clock_),
+      dead_letters_(directory_, catalog_calls_, publishes_),
       deliveries_({executors.loops, shards_, catalog_calls_, directory_, links_, view_, clock_,
                    options.seed}),
       groups_{&catalog_.group()} {
@@ -71,7 +72,9 @@ void Node::AddShard(GroupId id) {
                        .room = room_,
                        .deliveries = deliveries_.relay(),
                        .backlogs = backlogs_,
-                       .cache_bytes = options_.cache_bytes / view_.shards()}));
+                       .dead_letters = std::bind_front(&DeadLetters::Forward, &dead_letters_),
+.cache_bytes = options_.cache_bytes / view_.shards(),
+.feed_limits = options_.feed_limits}));
   groups_.push_back(&shards_.at(id).group());
 }
 

@@ -19,6 +19,7 @@
 #include "broker/storage/segment_cleaner.h"
 #include "broker/storage/volume.h"
 #include "tidings/v1/admin.pb.h"
+#include "broker/routing/dead_letters.h"
 
 namespace tidings {
 
@@ -45,6 +46,7 @@ class Node {
     size_t resource_limit = CatalogSettings().resource_limit;
     size_t cache_bytes = 64 << 20;
     size_t tail_bytes = 128 << 20;
+    FeedLimits feed_limits{};
     uint64_t seed = 0;  // Differs at each start.
     DiskFailureHandler on_disk_failure{};
   };
@@ -122,6 +124,7 @@ class Node {
   RosterKeeper roster_keeper_;
   ResourceExpiry expiry_;
   PublishRouter publishes_;
+  DeadLetters dead_letters_;
   DeliveryRouter deliveries_;
 
   std::vector<RaftGroup*> groups_;

@@ -15,6 +15,10 @@ Offset StartOf(uint64_t number) { return number * kChunkSize; }
 
 // The first place at or after `from` that the chunk lacks, or kChunkSize.
 uint64_t FirstAbsent(const Roaring& chunk, uint64_t from) {
+  // A filter leaves many short runs, for which this is much quicker.
+  for (const uint64_t last = from + 16; from < last; ++from) {
+    if (!chunk.contains(from)) return from;
+  }
   if (!chunk.contains(from)) return from;
   // By rank, because containsRange in CRoaring 0.2 reads out of bounds past the last container.
   const uint64_t rank = chunk.rank(from);
@@ -69,16 +73,29 @@ Offset OffsetSet::NextPresent(Offset from) const {
   return kNone;
 }
 
-bool OffsetSet::Add(Offset offset) {
-  if (offset == floor_) {
-    ++floor_;
-    if (Contains(floor_)) RaiseFloor(floor_);
-  } else if (Contains(offset)) {
+Offset OffsetSet::NextNotIn(const OffsetSet& other, Offset from) const {
+  from = other.NextAbsent(from);
+  if (Contains(from)) return from;
+  for (auto it = chunks_.lower_bound(NumberOf(from)); it != chunks_.end(); ++it) {
+    const auto& [number, chunk] = *it;
+    const auto match = other.chunks_.find(number);
+    if (match != other.chunks_.end() && match->second == chunk) continue;
+    Roaring only = match == other.chunks_.end() ? *chunk : *chunk - *match->second;
+    if (number == NumberOf(from)) roaring_bitmap_remove_range_closed(&only.roaring, 0, PlaceOf(from));
+    if (!only.isEmpty()) return StartOf(number) + only.minimum();
+  }
+  return kNone;
+}
+
+bool OffsetSet::Adder::Add(Offset offset) {
+  if (offset == set_.floor_) {
+    set_.floor_ = set_.NextAbsent(offset + 1);
+  } else if (set_.Contains(offset)) {
     return false;
   } else {
-    MutableChunk(NumberOf(offset)).add(PlaceOf(offset));
+    set_.MutableChunk(NumberOf(offset)).add(PlaceOf(offset));
   }
-  ++size_;
+  ++set_.size_;
   return true;
 }
 
@@ -142,7 +159,7 @@ void OffsetSet::RaiseFloor(Offset offset) {
   if (first == chunks_.end() || first->first != NumberOf(floor_)) return;
   if (first->second->maximum() < PlaceOf(floor_)) {
     chunks_.erase(first);
-  } else {
+  } else if (first->second->minimum() < PlaceOf(floor_)) {
     roaring_bitmap_remove_range_closed(&MutableChunk(first->first).roaring, 0, PlaceOf(floor_));
   }
 }

@@ -40,8 +40,28 @@ class OffsetSet {
   Offset NextAbsent(Offset from) const;
   Offset NextPresent(Offset from) const;
 
+  // The first offset at or after `from` that it has and `other` lacks, or kNone.
+  Offset NextNotIn(const OffsetSet& other, Offset from) const;
+
+  // Adds many offsets faster than Add does. Use the set in no other way while it exists.
+  class Adder {
+   public:
+    explicit Adder(OffsetSet& set) : set_(set), first_floor_(set.floor_) {}
+    Adder(const Adder&) = delete;
+    Adder& operator=(const Adder&) = delete;
+    ~Adder() {
+      if (set_.floor_ != first_floor_) set_.RaiseFloor(set_.floor_);
+    }
+
+    bool Add(Offset offset);
+
+   private:
+    OffsetSet& set_;
+    const Offset first_floor_;
+  };
+
   // False if it was present.
-  bool Add(Offset offset);
+  bool Add(Offset offset) { return Adder(*this).Add(offset); }
   void AddAllBelow(Offset offset);
   void IntersectWith(const OffsetSet& other);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 
+#include "broker/partition/cursor.h"
 #include "broker/partition/offset_set.h"
 #include "broker/partition/partition.pb.h"
 #include "broker/storage/ids.h"
@@ -10,20 +11,8 @@
 
 namespace tidings {
 
-// The catalog's id of a subscription or snapshot.
-enum class CursorId : uint64_t {};
-
 // Message ids count in steps of this, so that each partition of a topic has its own.
 inline constexpr uint64_t kMessageIdStep = 256;
-
-// Something that keeps messages: all those of the partition that it has not acked.
-struct Cursor {
-  stored::CursorState state;
-  OffsetSet acked;
-
-  bool is_subscription() const { return state.kind() == stored::CursorState::SUBSCRIPTION; }
-  bool is_seeking() const { return state.has_pending_seek(); }
-};
 
 // The replicated state of one part of a topic: how many messages it has had, and who still needs
 // which. It holds no messages, reads no clock and touches no disk. Copying it is cheap.
@@ -31,12 +20,14 @@ struct Partition {
   stored::PartitionState state;
   std::map<CursorId, Cursor> cursors;
 
-  // Returns the new record, without its place in the log.
-  stored::Record Apply(const stored::Publish& publish);
+  // Returns the new record, without its place in the log. The messages end `entry`.
+  stored::Record Apply(const stored::Publish& publish, absl::string_view entry);
 
   // False if a seek has made the acks void.
   bool Apply(const stored::Ack& ack);
+  bool Apply(const stored::LeaseChanges& changes);
   void Apply(const stored::Skip& skip);
+  void Apply(const stored::Sift& sift);
   void Apply(const stored::FinishSeek& seek);
 
   // False if it has been applied before.
@@ -51,6 +42,9 @@ struct Partition {
   uint64_t UnackedMessages(const Cursor& cursor) const { return state.end() - cursor.acked.size(); }
   uint64_t UnackedBytes(const Cursor& cursor) const;
 
+  // These two are for a subscription.
+  stored::CursorState::Totals TotalsOf(const Cursor& cursor) const;
+  uint64_t RetainedAckedMessages(CursorId id) const;
   uint64_t MessageId(Offset offset) const {
     return state.first_message_id() + offset * kMessageIdStep;
   }

@@ -12,6 +12,12 @@ namespace tidings {
 
 using Partitions = std::map<TopicId, Partition>;
 
+// Null if there is none.
+inline const Cursor* FindCursor(const Partitions& partitions, TopicId topic, CursorId id) {
+  const auto partition = partitions.find(topic);
+  return partition == partitions.end() ? nullptr : partition->second.Find(id);
+}
+
 // All that a shard replicates, except its records.
 struct ShardContents {
   stored::ShardState state;

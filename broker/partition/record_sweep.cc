@@ -3,17 +3,6 @@
 #include "common/status_macros.h"
 
 namespace tidings {
-namespace {
-
-// The first offset at or after `from` that is in `wanted` and not in `unwanted`.
-Offset NextInDifference(const OffsetSet& wanted, const OffsetSet& unwanted, Offset from) {
-  while (true) {
-    from = wanted.NextPresent(unwanted.NextAbsent(from));
-    if (from == OffsetSet::kNone || !unwanted.Contains(from)) return from;
-  }
-}
-
-}  // namespace
 
 absl::StatusOr<bool> RecordSweep::Step(PartitionKey partition, RecordIndex& index, Batch& batch,
                                        int& budget) {
@@ -23,7 +12,7 @@ absl::StatusOr<bool> RecordSweep::Step(PartitionKey partition, RecordIndex& inde
     resume_ = 0;
   }
   RecordFinder records(index.database(), partition);
-  while ((resume_ = NextInDifference(*current_, swept_, resume_)) != OffsetSet::kNone) {
+  while ((resume_ = current_->NextNotIn(swept_, resume_)) != OffsetSet::kNone) {
     if (budget-- <= 0) return false;
     ASSIGN_OR_RETURN(const stored::Record* record, records.AtOrAfter(resume_));
     if (record == nullptr) break;

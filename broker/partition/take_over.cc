@@ -30,6 +30,7 @@ absl::Status AckMissing(RecordFinder& records, Partition& partition) {
   if (!lacks_any) return absl::OkStatus();
   for (auto& [id, cursor] : partition.cursors) {
     ASSIGN_OR_RETURN(const uint64_t unacked, UnackedBytesFrom(records, cursor.acked, 0, end));
+    cursor.leases = {};  // Some may be on the messages that are now acked.
     cursor.state.set_acked_bytes(partition.state.end_bytes() - unacked);
   }
   return absl::OkStatus();

@@ -43,13 +43,13 @@ absl::Status PlanSeek(const Partition& partition, CursorId id, const Cursor& cur
   finish.set_cursor(Raw(id));
   finish.set_epoch(cursor.state.epoch());
   finish.set_offset(target.offset);
-  finish.set_acked_bytes(partition.state.end_bytes() - unacked_bytes);
+  finish.set_added_bytes(static_cast<int64_t>(partition.UnackedBytes(cursor) - unacked_bytes));
   return absl::OkStatus();
 }
 
 absl::Status ExpireBelow(Position limit, CursorId id, const Cursor& cursor, RecordFinder& records,
                          stored::ShardEntry& entry) {
-  if (cursor.acked.end() <= limit.offset) {
+  if (cursor.acked.end() <= limit.offset || !cursor.is_subscription()) {
     entry.mutable_skip()->set_cursor(Raw(id));
     entry.mutable_skip()->set_offset(limit.offset);
     entry.mutable_skip()->set_bytes_before(limit.bytes_before);
@@ -108,7 +108,9 @@ absl::StatusOr<TimedWork> PlanTimedWork(const Partition& partition, RecordFinder
   TimedWork work;
   for (const auto& [id, cursor] : partition.cursors) {
     if (cursor.is_seeking()) {
-      RETURN_IF_ERROR(PlanSeek(partition, id, cursor, records, work));
+      if (cursor.state.has_pending_seek()) {
+        RETURN_IF_ERROR(PlanSeek(partition, id, cursor, records, work));
+      }
       work.next_due = now;
     } else if (cursor.state.kind() != stored::CursorState::SNAPSHOT) {
       ASSIGN_OR_RETURN(const absl::Time due, PlanExpiry(partition, id, cursor, records, now, work));

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "broker/shard/delivery.h"
+#include "broker/feed/delivery.h"
 
 namespace tidings {
 

@@ -11,7 +11,7 @@ constexpr uint64_t kCluster = 0x1234'5678'9abc;
 
 auto FieldsOf(const AckId& id) {
   return std::tuple(Raw(id.subscription), id.partition, id.delivery.offset, id.delivery.size,
-                    id.delivery.epoch, id.delivery.generation);
+                    id.delivery.epoch, id.delivery.generation, id.delivery.gap);
 }
 
 TEST(AckId, ComesBackAsItWentAndFitsItsAllowance) {
@@ -20,9 +20,9 @@ TEST(AckId, ComesBackAsItWentAndFitsItsAllowance) {
   const auto small = [&](int most) { return static_cast<uint32_t>(of_bits(most)); };
   AckIdCodec codec(kCluster);
   for (int i = 0; i < 2000; ++i) {
-    const AckId id{CursorId{of_bits(40)}, small(8), {of_bits(56), small(24), small(32), small(21)}};
+    const AckId id{CursorId{of_bits(35)}, small(7), {of_bits(49), small(24), small(21), of_bits(42), of_bits(35)}};
     const std::string text(codec.Encode(id));
-    ASSERT_LT(text.size(), kDeliveryOverheadBytes / 2);
+    ASSERT_LE(text.size(), 48);
     ASSERT_EQ(FieldsOf(codec.Decode(text).value()), FieldsOf(id)) << text;
   }
 }

@@ -18,33 +18,15 @@ GroupId ShardOf(const stored::Resource& subscription, size_t partition) {
   return GroupId{subscription.placement().shards(static_cast<int>(partition))};
 }
 
-// An ack from before the latest seek is void, so only those of the highest epoch can count.
-Payload AckEntry(FeedKey feed, const std::vector<DeliveryRef>& deliveries) {
-  stored::ShardEntry entry;
-  entry.set_topic(Raw(feed.topic));
-  stored::Ack& ack = *entry.mutable_ack();
-  ack.set_cursor(Raw(feed.subscription));
-  ack.set_epoch(std::ranges::max(deliveries, {}, &DeliveryRef::epoch).epoch);
-  AckBuilder builder;
-  for (const DeliveryRef& delivery : deliveries) {
-    if (delivery.epoch == ack.epoch()) builder.Add(ack, delivery.offset, delivery.size);
-  }
-  return EncodeEntry(entry);
-}
-
-// Makes the call make_call(deliveries) to each partition that has deliveries.
-template <typename MakeCall>
-void Scatter(const Shards& shards, const stored::Resource& subscription, DeliveryRefs deliveries,
-             Done done, MakeCall make_call) {
-  Join join(std::move(done));
-  for (size_t partition = 0; partition < deliveries.size(); ++partition) {
-    if (deliveries[partition].empty()) continue;
-    shards.Insist(ShardOf(subscription, partition), make_call(std::move(deliveries[partition])),
-                  StatusTo(join.Add()));
-  }
+auto FailureTo(Done done) {
+  return [done = std::move(done)](const auto& settled) mutable { done(settled.failure); };
 }
 
 }  // namespace
+
+absl::Status CheckReceiver(ReceiverKind kind, const stored::Resource& subscription) {
+  return CheckReceiver(kind, IsPush(subscription.subscription()), subscription.subscription().detached());
+}
 
 class DeliveryRouter::RoutedSource final : public PartitionSource {
  public:
@@ -73,8 +55,14 @@ class DeliveryRouter::RoutedSource final : public PartitionSource {
     DeliveryRefs deliveries(leased.partition + 1);
     leased.ForEach(
         [&](const Record&, const DeliveryRef& delivery) { deliveries.back().push_back(delivery); });
-    router_.ModifyLeases(*subscription_, std::move(deliveries), absl::ZeroDuration(),
-                         [](const absl::Status&) {});
+    router_.GiveBack(*subscription_, std::move(deliveries));
+  }
+
+  // It is only a hint, so one try is enough.
+  void OnStreamClosed(ReceiverId stream) override {
+    for (const uint32_t shard : subscription_->placement().shards()) {
+      router_.shards_.Try(GroupId{shard}, StreamClosedCall{{}, feed_, stream}, [](const auto&) {});
+    }
   }
 
  private:
@@ -93,6 +81,7 @@ DeliveryRouter::DeliveryRouter(const Parts& parts)
       last_receiver_(parts.boot / kMaxNodes / 2 * kMaxNodes + Raw(parts.links.self())) {
   for (Executor* loop : parts.loops) desks_.push_back({loop});
   for (Desk& desk : desks_) NoteUseRegularly(desk);
+  directory_.Listen(std::bind_front(&DeliveryRouter::OnChanged, this));
   parts.view.Listen([this](GroupId shard) { TellAll(shard, &Dispatcher::OnNewLeader); });
   parts.links.Listen([this](NodeId node, LinkEvent) {
     for (uint32_t shard = 1; shard <= view_.shards(); ++shard) {
@@ -117,15 +106,22 @@ DeliveryRouter::Attachment DeliveryRouter::NewAttachment(const stored::Resource&
 void DeliveryRouter::Attach(Attachment attachment, ResourcePtr subscription,
                             std::shared_ptr<Receiver> receiver, const ReceiverOptions& options) {
   Desk& desk = DeskOf(attachment.subscription);
-  directory_.NoteUse(NameOf(*subscription), clock_.Now());
+  // Only a push that succeeds counts as use.
+  if (options.kind != ReceiverKind::kPush) directory_.NoteUse(NameOf(*subscription), clock_.Now());
   desk.loop->Post([this, &desk, attachment, subscription = std::move(subscription),
                    receiver = std::move(receiver), options] {
     if (!desk.closed.ok()) return receiver->Close(desk.closed);
+    // It may have changed since the caller looked, and OnChanged may have come and gone.
+    const ResourcePtr current =
+        directory_.Find(ResourceKind::kSubscription, NameOf(*subscription)).value_or(subscription);
+    if (const absl::Status status = CheckReceiver(options.kind, *current); !status.ok()) {
+      return receiver->Close(status);
+    }
     Desk::Entry& entry = desk.entries[attachment.subscription];
     if (!entry.dispatcher) {
-      entry = {subscription, std::make_shared<Dispatcher>(
+      entry = {current->id() == subscription->id() ? current : subscription, std::make_shared<Dispatcher>(
                                  *desk.loop, std::make_unique<RoutedSource>(*this, subscription),
-                                 subscription->placement().shards_size())};
+                                 subscription->placement().shards_size(), subscription->subscription().enable_message_ordering())};
     }
     entry.dispatcher->Attach(attachment.receiver, receiver, options);
   });
@@ -146,22 +142,58 @@ void DeliveryRouter::Detach(Attachment attachment) {
                  [=](Dispatcher& dispatcher) { dispatcher.Detach(attachment.receiver); });
 }
 
-void DeliveryRouter::Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done) {
-  Scatter(shards_, subscription, std::move(deliveries), std::move(done), [&](const auto& part) {
-    return ProposeCall{{}, AckEntry(FeedOf(subscription), part)};
+void DeliveryRouter::Settle(const stored::Resource& subscription, const Settlement& settlement,
+                            DeliveryRefs deliveries, absl::AnyInvocable<void(Settled)> reply) {
+  const auto parts = std::make_shared<std::vector<Refusals>>(deliveries.size());
+  Join join([parts, reply = std::move(reply)](const absl::Status& status) mutable {
+    Settled settled{{}, status};
+    for (const Refusals& part : *parts) std::ranges::copy(part, std::back_inserter(settled.refusals));
+    reply(std::move(settled));
   });
+  for (uint32_t partition = 0; partition < deliveries.size(); ++partition) {
+    const size_t count = deliveries[partition].size();
+    if (count == 0) continue;
+    auto part = std::make_shared<const std::vector<DeliveryRef>>(std::move(deliveries[partition]));
+    shards_.Insist(ShardOf(subscription, partition),
+                   SettleCall{FeedOf(subscription), settlement, std::move(part)},
+                   [=, done = join.Add()](absl::StatusOr<Refusals> refusals) mutable {
+                     Refusals& into = (*parts)[partition];
+                     if (refusals.ok()) into = std::move(*refusals);
+                     for (uint32_t i = 0; !refusals.ok() && i < count; ++i) {
+                       into.push_back({partition, i, Verdict::kUnavailable});
+                     }
+                     done(refusals.status());
+                   });
+  }
+}
+
+void DeliveryRouter::Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done) {
+  Settle(subscription, {Settlement::Kind::kAck}, std::move(deliveries), FailureTo(std::move(done)));
 }
 
 void DeliveryRouter::ModifyLeases(const stored::Resource& subscription, DeliveryRefs deliveries,
                                   absl::Duration lease, Done done) {
-  Scatter(shards_, subscription, std::move(deliveries), std::move(done), [&](auto part) {
-    auto shared = std::make_shared<const std::vector<DeliveryRef>>(std::move(part));
-    return SetLeaseCall{{}, FeedOf(subscription), std::move(shared), lease};
-  });
+  Settle(subscription, {Settlement::Kind::kSetDeadline, lease}, std::move(deliveries),
+         FailureTo(std::move(done)));
 }
 
 void DeliveryRouter::GiveBack(const stored::Resource& subscription, DeliveryRefs deliveries) {
-  ModifyLeases(subscription, std::move(deliveries), absl::ZeroDuration(), [](const auto&) {});
+  Settle(subscription, {Settlement::Kind::kGiveBack}, std::move(deliveries), [](const Settled&) {});
+}
+
+void DeliveryRouter::Peek(const stored::Resource& subscription, const std::vector<Offset>& from,
+                          int64_t most, Reply<std::vector<FetchResult>> reply) {
+  const auto parts = std::make_shared<std::vector<FetchResult>>(from.size());
+  Join join([parts, reply = std::move(reply)](const absl::Status& status) mutable {
+    status.ok() ? reply(std::move(*parts)) : reply(status);
+  });
+  for (size_t partition = 0; partition < from.size(); ++partition) {
+    shards_.Insist(ShardOf(subscription, partition), PeekCall{FeedOf(subscription), from[partition], most},
+                   [parts, partition, done = join.Add()](absl::StatusOr<FetchResult> part) mutable {
+                     if (part.ok()) (*parts)[partition] = std::move(*part);
+                     done(part.status());
+                   });
+  }
 }
 
 void DeliveryRouter::FindOldest(const stored::Resource& subscription,
@@ -204,6 +236,17 @@ void DeliveryRouter::OnNews(NodeId leader, wire::FeedNews news) {
   });
 }
 
+void DeliveryRouter::OnChanged(const ResourcePtr& resource) {
+  if (!resource->has_subscription()) return;
+  Desk& desk = DeskOf(CursorId{resource->id()});
+  desk.loop->Post([&desk, resource] {
+    const auto it = desk.entries.find(CursorId{resource->id()});
+    if (it == desk.entries.end()) return;
+    it->second.subscription = resource;
+    it->second.dispatcher->Close([&](ReceiverKind kind) { return CheckReceiver(kind, *resource); });
+  });
+}
+
 void DeliveryRouter::OnDeleted(CursorId subscription) {
   Desk& desk = DeskOf(subscription);
   desk.loop->Post([this, &desk, subscription] {
@@ -235,6 +278,7 @@ void DeliveryRouter::NoteUseRegularly(Desk& desk) {
     std::erase_if(desk.entries,
                   [](const auto& item) { return !item.second.dispatcher->has_receivers(); });
     for (const auto& [id, entry] : desk.entries) {
+      if (IsPush(entry.subscription->subscription())) continue;
       directory_.NoteUse(NameOf(*entry.subscription), clock_.Now());
     }
     NoteUseRegularly(desk);

@@ -17,6 +17,9 @@ namespace tidings {
 // Deliveries of one subscription, by partition.
 using DeliveryRefs = std::vector<std::vector<DeliveryRef>>;
 
+// FAILED_PRECONDITION unless the subscription has such receivers.
+absl::Status CheckReceiver(ReceiverKind kind, const stored::Resource& subscription);
+
 // Connects subscribers' calls to their subscription's dispatcher and partitions. Thread-safe.
 class DeliveryRouter {
  public:
@@ -47,15 +50,25 @@ class DeliveryRouter {
   void SetLease(Attachment attachment, absl::Duration lease);
   void Detach(Attachment attachment);
 
-  // `done` comes once the acks are durable.
-  void Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done);
+  // Acks are durable before the reply, and with exactly-once delivery so is all else. The
+  // deliveries of a partition that cannot be reached are among the refusals, and `failure` says why.
+  struct Settled {
+    Refusals refusals;
+    absl::Status failure;
+  };
+  void Settle(const stored::Resource& subscription, const Settlement& settlement,
+              DeliveryRefs deliveries, absl::AnyInvocable<void(Settled)> reply);
 
-  // A `lease` of zero gives the messages back. `done` never waits for the disk.
+  // The same, for a subscription without exactly-once delivery. A `lease` of zero is a nack.
+  void Ack(const stored::Resource& subscription, DeliveryRefs deliveries, Done done);
   void ModifyLeases(const stored::Resource& subscription, DeliveryRefs deliveries,
                     absl::Duration lease, Done done);
-
   // Ends the leases of messages that reached nobody, so this counts as no attempt.
   void GiveBack(const stored::Resource& subscription, DeliveryRefs deliveries);
+
+  // What PeekCall gives for each partition, from its offset in `from`.
+  void Peek(const stored::Resource& subscription, const std::vector<Offset>& from, int64_t most,
+            Reply<std::vector<FetchResult>> reply);
 
   // The publish time of the oldest unacked message.
   void FindOldest(const stored::Resource& subscription, Reply<std::optional<absl::Time>> reply);
@@ -87,6 +100,7 @@ class DeliveryRouter {
   void WithDispatcher(CursorId subscription, Work work);
 
   void OnNews(NodeId leader, wire::FeedNews news);
+  void OnChanged(const ResourcePtr& resource);
   void OnDeleted(CursorId subscription);
   // Calls the method of each dispatcher that has a partition on the shard.
   void TellAll(GroupId shard, void (Dispatcher::*method)(uint32_t partition));

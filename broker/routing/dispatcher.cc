@@ -7,13 +7,6 @@
 namespace tidings {
 namespace {
 
-constexpr int64_t kResponseMessages = 1'000;
-
-// Some clients keep gRPC's limit of 4 MiB a message.
-constexpr int64_t kResponseBytes = 3 << 20;
-
-// Small stragglers of large publishes would otherwise hold gigabytes until they are sent.
-constexpr int64_t kResponseRecordBytes = 16 << 20;
 constexpr absl::Duration kUnreachableRetry = absl::Milliseconds(100);
 
 }  // namespace
@@ -25,9 +18,10 @@ void Dispatcher::Attach(ReceiverId id, std::shared_ptr<Receiver> receiver,
     if (slots_.empty() && partition.unreachable_since) partition.unreachable_since = loop_.Uptime();
   }
   const bool returns_at_once = options.wait == absl::ZeroDuration();
-  QueueIfReady(id, slots_[id] = {std::move(receiver), options.lease,
-                                 options.max_outstanding.messages, options.max_outstanding,
-                                 std::vector<Amount>(partitions_.size()), options.wait.has_value(),
+  // Its first fetch from each partition claims what an earlier stream of its client has left.
+  const Account account{.out = {}, .has_reserved = is_ordered_ && options.client != 0};
+  QueueIfReady(id, slots_[id] = {std::move(receiver), options, options.max_outstanding,
+                                 std::vector(partitions_.size(), account),
                                  returns_at_once ? loop_.Uptime() + kLeaderWait : loop_.Uptime()});
   if (returns_at_once) {
     done_waiting_.push_back(id);
@@ -50,20 +44,25 @@ void Dispatcher::Resume(ReceiverId id) {
 }
 
 void Dispatcher::SetLease(ReceiverId id, absl::Duration lease) {
-  if (const auto it = slots_.find(id); it != slots_.end()) it->second.lease = lease;
+  if (const auto it = slots_.find(id); it != slots_.end()) it->second.options.lease = lease;
 }
 
 void Dispatcher::Detach(ReceiverId id) {
   const auto it = slots_.find(id);
   if (it == slots_.end()) return;
   if (it->second.place) ready_.erase(*it->second.place);
-  if (it->second.is_pull) std::erase(done_waiting_, id);
+  if (it->second.options.wait) std::erase(done_waiting_, id);
+  if (is_ordered_ && it->second.options.client != 0) source_->OnStreamClosed(id);
   slots_.erase(it);
 }
 
 void Dispatcher::OnNews(const wire::FeedNews& news) {
   if (news.lists_all()) {
     for (auto& [id, slot] : slots_) SetOutstanding(id, slot, news.partition(), {});
+    ExpectReserved(news.partition());
+  }
+  if (const auto it = slots_.find(ReceiverId{news.reserved_for()}); it != slots_.end()) {
+    it->second.accounts.at(news.partition()).has_reserved = true;
   }
   for (const wire::Outstanding& amount : news.outstanding()) {
     const auto it = slots_.find(ReceiverId{amount.receiver()});
@@ -77,7 +76,13 @@ void Dispatcher::OnNews(const wire::FeedNews& news) {
 void Dispatcher::OnGap(uint32_t partition) {
   int64_t& available = partitions_.at(partition).available;
   available = std::max<int64_t>(available, 1);
+  ExpectReserved(partition);
   Pump();
+}
+
+void Dispatcher::ExpectReserved(uint32_t partition) {
+  if (!is_ordered_) return;
+  for (auto& [id, slot] : slots_) slot.accounts.at(partition).has_reserved = !slot.options.wait;
 }
 
 void Dispatcher::OnNewLeader(uint32_t partition) {
@@ -87,7 +92,7 @@ void Dispatcher::OnNewLeader(uint32_t partition) {
 }
 
 void Dispatcher::SetOutstanding(ReceiverId id, Slot& slot, uint32_t partition, Amount amount) {
-  slot.credit += std::exchange(slot.out.at(partition), amount);
+  slot.credit += std::exchange(slot.accounts.at(partition).out, amount);
   slot.credit -= amount;
   if (slot.place && (slot.credit.messages <= 0 || slot.credit.bytes <= 0)) {
     ready_.erase(*std::exchange(slot.place, std::nullopt));
@@ -95,10 +100,18 @@ void Dispatcher::SetOutstanding(ReceiverId id, Slot& slot, uint32_t partition, A
   QueueIfReady(id, slot);
 }
 
-void Dispatcher::CloseAll(const absl::Status& status) {
-  ready_.clear();
-  done_waiting_.clear();
-  for (auto& [id, slot] : std::exchange(slots_, {})) slot.receiver->Close(status);
+void Dispatcher::Close(absl::FunctionRef<absl::Status(ReceiverKind)> check) {
+  for (auto it = slots_.begin(); it != slots_.end();) {
+    const auto& [id, slot] = *it++;
+    if (const absl::Status status = check(slot.options.kind); !status.ok()) CloseOne(id, status);
+  }
+}
+
+void Dispatcher::CloseOne(ReceiverId id, const absl::Status& status) {
+  const auto it = slots_.find(id);
+  if (it == slots_.end()) return;
+  it->second.receiver->Close(status);
+  Detach(id);
 }
 
 void Dispatcher::QueueIfReady(ReceiverId id, Slot& slot) {
@@ -110,16 +123,26 @@ void Dispatcher::Pump() {
   while (!fetching_) {
     if (response_) {
       if (!FetchMore()) SendResponse();
-    } else if (!ready_.empty() && TotalAvailable() > 0) {
-      response_ = Response{ready_.front()};
-      Slot& slot = slots_.at(ready_.front());
-      slot.busy = true;
-      slot.place.reset();
-      ready_.pop_front();
-    } else {
-      return AnswerIdlePulls();  // Only now is it certain that there is nothing for them.
+      continue;
     }
+    // Only now is it certain that there is nothing for them.
+    if (ready_.empty() || TotalAvailable() == 0) AnswerIdlePulls();
+    const auto place = ChooseReceiver();
+    if (place == ready_.end()) return;
+    response_ = Response{*place};
+    Slot& slot = slots_.at(*place);
+    slot.busy = true;
+    slot.place.reset();
+    ready_.erase(place);
   }
+}
+
+std::list<ReceiverId>::iterator Dispatcher::ChooseReceiver() {
+  if (TotalAvailable() > 0) return ready_.begin();
+  if (!is_ordered_) return ready_.end();
+  return std::ranges::find_if(ready_, [&](ReceiverId id) {
+    return std::ranges::any_of(slots_.at(id).accounts, &Account::has_reserved);
+  });
 }
 
 void Dispatcher::AnswerIdlePulls() {
@@ -141,33 +164,43 @@ void Dispatcher::AnswerIdlePulls() {
 
 bool Dispatcher::FetchMore() {
   const auto it = slots_.find(response_->receiver);
-  const int64_t available = TotalAvailable();
-  if (it == slots_.end() || response_->full || available == 0) return false;
+  if (it == slots_.end() || response_->full) return false;
   const Slot& slot = it->second;
+  const ReceiverOptions& options = slot.options;
   const Amount& taken = response_->total;
-
-  // An even share with the others that are ready, rounded up.
-  const auto others = static_cast<int64_t>(ready_.size());
-  const int64_t share = (taken.messages + available + others) / (others + 1);
   // A Pull's limit is on its one response, whatever becomes of the leases meanwhile.
-  const int64_t most = std::min({share, kResponseMessages, slot.most_messages});
+  const int64_t most = std::min(kResponseMessages, options.max_outstanding.messages);
   const Amount limit{std::min(slot.credit.messages, most - taken.messages), slot.credit.bytes};
   if (limit.messages <= 0 || limit.bytes <= 0) return false;
 
+  // An even share with the others that are ready, rounded up.
+  const auto others = static_cast<int64_t>(ready_.size());
+  const int64_t used = response_->share_used;
+  const int64_t share =
+      others == 0 ? kResponseMessages
+                  : std::max<int64_t>((used + TotalAvailable() + others) / (others + 1) - used, 0);
   uint32_t partition = 0;
-  do {
+  for (size_t tried = 0;; ++tried) {
+    if (tried == partitions_.size()) return false;
     partition = std::exchange(next_partition_, (next_partition_ + 1) % partitions_.size());
-  } while (partitions_[partition].available == 0);
+    if ((response_->fruitless >> partition & 1) != 0) continue;
+    if (slot.accounts[partition].has_reserved || (share > 0 && partitions_[partition].available > 0)) break;
+  }
   partitions_[partition].has_new_leader = false;
   fetching_ = true;
   source_->Fetch(
       partition,
       {.receiver = response_->receiver,
-       .lease = slot.lease,
+       .lease = options.lease,
        .limit = limit,
        .room_bytes = kResponseBytes - taken.bytes - taken.messages * kDeliveryOverheadBytes,
        .response_is_empty = taken.messages == 0,
-       .room_for_records = kResponseRecordBytes - response_->record_bytes},
+       .room_for_records = kResponseRecordBytes - response_->record_bytes,
+       .share = share,
+       .kind = options.kind,
+       .window = options.max_outstanding,
+       .client = options.client,
+       .last_generation = slot.accounts[partition].last_generation},
       [self = shared_from_this(), partition](absl::StatusOr<FetchResult> result) {
         self->OnFetched(partition, std::move(result));
       });
@@ -177,26 +210,33 @@ bool Dispatcher::FetchMore() {
 void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> result) {
   fetching_ = false;
   if (!result.ok()) {
-    OnUnreachable(partition, result.status());
+    absl::IsFailedPrecondition(result.status()) ? CloseOne(response_->receiver, result.status())
+                                                : OnUnreachable(partition, result.status());
     return Pump();
   }
   Source& source = partitions_[partition];
   source.unreachable_since.reset();
   if (source.has_new_leader) {
-    // They may be an earlier leader's, whose leases no ack would end.
+    // They may be an earlier leader's, whose leases count against no credit.
     source_->GiveBack(result->leased);
     return Pump();
   }
   source.available = result->available;
   response_->full = result->response_is_full;
   const Amount fetched = result->leased.total;
+  if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {
+    Account& account = it->second.accounts[partition];
+    account.has_reserved = result->has_reserved;
+    if (fetched.messages > 0) account.last_generation = result->leased.generation;
+    SetOutstanding(it->first, it->second, partition, result->outstanding);
+  }
   if (fetched.messages > 0) {
     response_->total += fetched;
     response_->record_bytes += result->record_bytes;
+    response_->share_used += result->share_used;
     response_->parts.push_back(std::move(result->leased));
-  }
-  if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {
-    SetOutstanding(it->first, it->second, partition, result->outstanding);
+  } else {
+    response_->fruitless |= 1U << partition;
   }
   Pump();
 }
@@ -205,6 +245,7 @@ void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
   const absl::Duration now = loop_.Uptime();
   Source& source = partitions_[partition];
   source.available = source.has_new_leader ? 1 : 0;
+  for (auto& [id, slot] : slots_) slot.accounts[partition].has_reserved = false;
   // Whether the subscription is gone is for the catalog to say.
   source.failure = GaveUp(absl::IsNotFound(status) ? NoLeader() : status);
   if (!source.unreachable_since) source.unreachable_since = now;
@@ -226,15 +267,15 @@ void Dispatcher::SendResponse() {
   if (it != slots_.end() && response.parts.empty()) {
     it->second.busy = false;
     QueueIfReady(response.receiver, it->second);
-    // It keeps its turn.
-    if (it->second.place) ready_.splice(ready_.begin(), ready_, *it->second.place);
+    // It keeps its turn, unless a partition is still looking for messages.
+    if (it->second.place && TotalAvailable() == 0) ready_.splice(ready_.begin(), ready_, *it->second.place);
     return;
   }
   const bool sent = it != slots_.end() && it->second.receiver->Deliver(response.parts);
   if (!sent) {
     for (const Leased& leased : response.parts) source_->GiveBack(leased);
   }
-  if (!sent || it->second.is_pull) Detach(response.receiver);
+  if (!sent || it->second.options.wait) Detach(response.receiver);
 }
 
 int64_t Dispatcher::TotalAvailable() const {

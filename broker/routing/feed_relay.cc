@@ -31,6 +31,12 @@ void FeedRelay::OnAvailable(NodeId reader, CursorId subscription, uint32_t parti
   Tell(reader, subscription, partition, std::move(news));
 }
 
+void FeedRelay::OnReserved(CursorId subscription, uint32_t partition, ReceiverId receiver) {
+  wire::FeedNews news;
+  news.set_reserved_for(Raw(receiver));
+  Tell(BrokerOf(receiver), subscription, partition, std::move(news));
+}
+
 void FeedRelay::OnOutstanding(CursorId subscription, uint32_t partition,
                               const Outstanding& changed) {
   for (auto& [node, news] : ByBroker(changed)) Tell(node, subscription, partition, std::move(news));

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "broker/peers/links.h"
-#include "broker/shard/delivery.h"
+#include "broker/feed/delivery.h"
 
 namespace tidings {
 
@@ -18,6 +18,7 @@ class FeedRelay final : public ShardListener {
 
   void OnAvailable(NodeId reader, CursorId subscription, uint32_t partition,
                    int64_t messages) override;
+  void OnReserved(CursorId subscription, uint32_t partition, ReceiverId receiver) override;
   void OnOutstanding(CursorId subscription, uint32_t partition,
                      const Outstanding& changed) override;
   void OnRestated(NodeId reader, CursorId subscription, uint32_t partition,

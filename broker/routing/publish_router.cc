@@ -2,6 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "broker/partition/entry.h"
+#include <xxhash.h>
 
 namespace tidings {
 namespace {
@@ -12,9 +13,16 @@ constexpr int64_t kRequestOverheadBytes = 1 << 10;
 // A topic stays with one partition for this much, so deliveries and acks come in long runs.
 constexpr uint64_t kStripeBytes = 1 << 20;
 
+// It is stored, and chooses the key's partition, so it can never change. Keys that share one only
+// wait for each other.
+uint64_t HashOf(absl::string_view ordering_key) {
+  if (ordering_key.empty()) return 0;
+  return std::max<uint64_t>(XXH3_64bits(ordering_key.data(), ordering_key.size()), 1);
+}
+
 }  // namespace
 
-void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_view> messages,
+void PublishRouter::Publish(ResourcePtr topic, absl::string_view ordering_key, absl::Span<const absl::string_view> messages,
                             Reply<uint64_t> reply) {
   if (unconfirmed_bytes_ >= kMaxUnconfirmedBytes) {
     return reply(
@@ -25,6 +33,7 @@ void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_vie
   header.set_topic(topic->id());
   stored::Publish& publish = *header.mutable_publish();
   publish.set_micros(absl::ToUnixMicros(clock_.Now()));
+  publish.set_key(HashOf(ordering_key));
   publish.mutable_sizes()->Reserve(static_cast<int>(messages.size()));
   for (const absl::string_view message : messages) publish.add_sizes(message.size());
   Payload entry = EncodeEntry(header, messages);
@@ -37,14 +46,17 @@ void PublishRouter::Publish(ResourcePtr topic, absl::Span<const absl::string_vie
   Executor& loop = shards_.at(GroupId{topic->placement().shards(0)}).loop();
   UntilLed<uint64_t>(
       loop, Repeat::kIfDeclined,
-      [this, stripe, is_sure = is_stamp_sure, topic = std::move(topic),
+      [this, stripe, key = publish.key(), is_sure = is_stamp_sure, topic = std::move(topic),
        call = PublishCall{{}, std::move(entry)}](Reply<uint64_t> answer) mutable {
         // A clock that is far behind would make the messages expire at once.
         if (!is_sure && !clock_.IsChecked()) return answer(NoLeader());
         if (!std::exchange(is_sure, true)) {
           call.entry = Restamped(*call.entry, absl::ToUnixMicros(clock_.Now()));
         }
-        shards_.Try(ChooseShard(topic->placement(), stripe), call, std::move(answer));
+        const auto& shards = topic->placement().shards();
+        const GroupId shard = key == 0 ? ChooseShard(topic->placement(), stripe)
+                                       : GroupId{shards[static_cast<int>(key % shards.size())]};
+        shards_.Try(shard, call, std::move(answer));
       },
       [this, cost, reply = std::move(reply)](auto first_id) mutable {
         unconfirmed_bytes_ -= cost;

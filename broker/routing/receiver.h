@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "broker/shard/delivery.h"
+#include "broker/feed/delivery.h"
 
 namespace tidings {
 
@@ -18,7 +18,7 @@ class Receiver {
   // they go to someone else. A stream gets no more until it resumes.
   virtual bool Deliver(const std::vector<Leased>& messages) = 0;
 
-  // The subscription is gone, or the broker is stopping.
+  // The subscription is gone or no longer for this kind of receiver, or the broker is stopping.
   virtual void Close(const absl::Status& status) = 0;
 };
 
@@ -31,6 +31,8 @@ struct ReceiverOptions {
 
   // Set for a Pull: it gets one response, which is empty if there is nothing within this time.
   std::optional<absl::Duration> wait{};
+  // The hash of a stream's client_id, or 0. It inherits the ordering keys of one that has closed.
+  uint64_t client = 0;
 };
 
 }  // namespace tidings

@@ -42,15 +42,46 @@ struct FetchCall {
   static FetchResult UnpackResult(const Parcel& parcel);
 };
 
-struct SetLeaseCall : NumberResult {
-  static constexpr wire::Kind kKind = wire::SET_LEASE;
+// It brings its messages as a fetch does.
+struct PeekCall {
+  static constexpr wire::Kind kKind = wire::PEEK;
+  using Result = FetchResult;
+
   FeedKey feed;
+  Offset from;
+  int64_t most;
+
+  void Run(Shard& shard, Reply<FetchResult> reply) const { shard.Peek(feed, from, most, std::move(reply)); }
+  Parcel Pack() const;
+  static PeekCall Unpack(const Parcel& parcel);
+  static Parcel PackResult(const FetchResult& result) { return FetchCall::PackResult(result); }
+  static FetchResult UnpackResult(const Parcel& parcel) { return FetchCall::UnpackResult(parcel); }
+};
+
+struct SettleCall {
+  static constexpr wire::Kind kKind = wire::SETTLE;
+  using Result = Refusals;
+
+  FeedKey feed;
+  Settlement settlement;
   std::shared_ptr<const std::vector<DeliveryRef>> deliveries;
-  absl::Duration lease;
+
+  void Run(Shard& shard, Reply<Refusals> reply) const;
+  Parcel Pack() const;
+  static SettleCall Unpack(const Parcel& parcel);
+  static Parcel PackResult(const Refusals& refusals);
+  static Refusals UnpackResult(const Parcel& parcel);
+};
+
+struct StreamClosedCall : NumberResult {
+  static constexpr wire::Kind kKind = wire::STREAM_CLOSED;
+
+  FeedKey feed;
+  ReceiverId receiver;
 
   void Run(Shard& shard, Reply<uint64_t> reply) const;
   Parcel Pack() const;
-  static SetLeaseCall Unpack(const Parcel& parcel);
+  static StreamClosedCall Unpack(const Parcel& parcel);
 };
 
 // The result is when the oldest unacked message was published, in microseconds, or 0 for none.

@@ -16,7 +16,9 @@ Shards::Shards(Links& links, const ClusterView& view) : links_(links), view_(vie
   Serve<PublishCall>();
   Serve<ProposeCall>();
   Serve<FetchCall>();
-  Serve<SetLeaseCall>();
+  Serve<PeekCall>();
+  Serve<SettleCall>();
+  Serve<StreamClosedCall>();
   Serve<FindOldestCall>();
 }
 

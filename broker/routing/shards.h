@@ -60,9 +60,4 @@ class Shards {
   std::vector<std::unique_ptr<Shard>> shards_;
 };
 
-// For a call whose result means nothing.
-inline Reply<uint64_t> StatusTo(Done done) {
-  return [done = std::move(done)](const auto& result) mutable { done(result.status()); };
-}
-
 }  // namespace tidings

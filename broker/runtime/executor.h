@@ -31,6 +31,11 @@ class Executor {
   virtual absl::Duration Uptime() const = 0;
 };
 
+// For work whose result means nothing.
+inline Reply<uint64_t> StatusTo(Done done) {
+  return [done = std::move(done)](const auto& result) mutable { done(result.status()); };
+}
+
 // A callback for any thread, which passes its one argument to `callback` on the executor.
 template <typename Callback>
 auto ReplyOn(Executor& executor, Callback callback) {

@@ -40,19 +40,18 @@ void BacklogReporter::Measure(FeedKey key, Reply<Backlog> reply) {
   const Cursor* cursor = Find(key);
   if (cursor == nullptr) return reply(absl::NotFoundError("the subscription has been deleted"));
   if (cursor->is_seeking()) return reply(absl::UnavailableError("the subscription is seeking"));
-  const Partition& partition = partitions_.at(key.topic);
-  if (partition.UnackedMessages(*cursor) == 0) return reply(Backlog{});
-  const Amount unacked{static_cast<int64_t>(partition.UnackedMessages(*cursor)),
-                       static_cast<int64_t>(partition.UnackedBytes(*cursor))};
+  Backlog backlog = Count(key, *cursor);
+  if (backlog.unacked.messages == 0) return reply(backlog);
 
   const Offset floor = cursor->acked.floor();
   if (const RecordStore::Stamp& known = reported_[key.subscription].oldest;
       floor >= known.first && floor < known.end) {
-    return reply(Backlog{unacked, known.time});
+    backlog.oldest = known.time;
+    return reply(backlog);
   }
   records_.FindStamp(
       key.topic, floor,
-      [this, key, floor, unacked,
+      [this, key, floor, backlog,
        reply = std::move(reply)](absl::StatusOr<RecordStore::Stamp> stamp) mutable {
         const Cursor* now = Find(key);
         if (now == nullptr || (!stamp.ok() && now->acked.floor() != floor)) {
@@ -63,13 +62,31 @@ void BacklogReporter::Measure(FeedKey key, Reply<Backlog> reply) {
           return reply(stamp.status());
         }
         reported_[key.subscription].oldest = *stamp;
-        reply(Backlog{unacked, stamp->time});
+        backlog.oldest = stamp->time;
+        reply(backlog);
       });
 }
 
-const Cursor* BacklogReporter::Find(FeedKey key) const {
-  const auto partition = partitions_.find(key.topic);
-  return partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
+Backlog BacklogReporter::Count(FeedKey key, const Cursor& cursor) const {
+  const Partition& partition = partitions_.at(key.topic);
+  Backlog backlog;
+  backlog.unacked = {static_cast<int64_t>(partition.UnackedMessages(cursor)),
+                     static_cast<int64_t>(partition.UnackedBytes(cursor))};
+  const auto set = [&](Figure figure, uint64_t value) {
+    backlog.figures.at(figure) = static_cast<int64_t>(value);
+  };
+  if (const Feed* feed = feeds_.Find(key)) {
+    set(kLeased, feed->state().leases.size());
+    set(kDelayed, feed->state().delays.size());
+  }
+  set(kRetainedAcked, partition.RetainedAckedMessages(key.subscription));
+  const stored::CursorState::Totals totals = partition.TotalsOf(cursor);
+  set(kReceived, totals.received());
+  set(kFiltered, totals.filtered());
+  set(kAcked, totals.acked());
+  set(kExpired, totals.expired());
+  set(kDeadLettered, totals.dead_lettered());
+  return backlog;
 }
 
 void BacklogReporter::ReportTouched() {
@@ -101,6 +118,7 @@ void BacklogReporter::AddRow(CursorId subscription, const std::optional<Backlog>
   wire::BacklogReport::Row& row = *unsent_.add_rows();
   row.set_subscription(Raw(subscription));
   row.set_known(backlog.has_value());
+  if (backlog) row.mutable_figures()->Add(backlog->figures.begin(), backlog->figures.end());
   if (backlog && backlog->oldest) {
     row.set_messages(backlog->unacked.messages);
     row.set_bytes(backlog->unacked.bytes);

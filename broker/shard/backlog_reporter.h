@@ -7,8 +7,9 @@
 #include "broker/partition/partition_rows.h"
 #include "broker/replication/raft_group.h"
 #include "broker/runtime/executor.h"
-#include "broker/shard/delivery.h"
+#include "broker/feed/delivery.h"
 #include "broker/shard/record_store.h"
+#include "broker/shard/feeds.h"
 
 namespace tidings {
 
@@ -26,11 +27,12 @@ class BacklogListener {
 class BacklogReporter {
  public:
   BacklogReporter(const RaftGroup& group, const Partitions& partitions, RecordStore& records,
-                  BacklogListener& listener)
+                  const Feeds& feeds, BacklogListener& listener)
       : group_(group),
         loop_(group.executor()),
         partitions_(partitions),
         records_(records),
+        feeds_(feeds),
         listener_(listener) {}
 
   // Reports every backlog again.
@@ -52,7 +54,9 @@ class BacklogReporter {
     bool measuring = false;
   };
 
-  const Cursor* Find(FeedKey key) const;
+  const Cursor* Find(FeedKey key) const { return FindCursor(partitions_, key.topic, key.subscription); }
+  // All but its age.
+  Backlog Count(FeedKey key, const Cursor& cursor) const;
   void ReportTouched();
   void Report(FeedKey key);
   void AddRow(CursorId subscription, const std::optional<Backlog>& backlog);
@@ -62,6 +66,7 @@ class BacklogReporter {
   Executor& loop_;
   const Partitions& partitions_;
   RecordStore& records_;
+  const Feeds& feeds_;
   BacklogListener& listener_;
   absl::btree_set<TopicId> touched_;
   absl::flat_hash_map<CursorId, Reported> reported_;

@@ -1,62 +1,37 @@
 #include "broker/shard/feeds.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tidings {
 namespace {
 
-// Ending leases looks at all of a feed's, so it waits until several may be due.
-constexpr absl::Duration kLeaseGrain = absl::Milliseconds(100);
-
-constexpr absl::Duration kUnreadableRetry = absl::Seconds(10);
 // A broker has this long to fetch what it was offered.
 constexpr absl::Duration kOfferLife = absl::Milliseconds(20);
-constexpr int kLeastReadAhead = 256;
 
 }  // namespace
 
-void Feeds::Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> reply) {
-  if (!group_.IsCurrent()) return reply(Declined("this broker does not lead the shard"));
+void Feeds::Settle(FeedKey key, const Settlement& settlement,
+                   absl::Span<const DeliveryRef> deliveries, Reply<Refusals> reply) {
+  if (!parts_.group.IsCurrent()) return reply(Declined("this broker does not lead the shard"));
   Active* active = FindOrStart(key);
-  if (active == nullptr) return reply(absl::NotFoundError("the subscription has been deleted"));
-  const NodeId reader = BrokerOf(request.receiver);
-  FetchRequest allowed = request;
-  allowed.limit.messages =
-      std::min(request.limit.messages, active->offers.Claim(reader, active->feed.Available()));
-  FetchResult result;
-  const std::optional<Offset> missing =
-      active->feed.Take(allowed, records_.cache(), loop_.Uptime(), result);
-  if (missing && result.leased.runs.empty()) {
-    return LoadAndFetch(key, *missing, request, std::move(reply));
+  if (active == nullptr) return reply(Refusals());
+  Refusals refusals = active->feed.Settle(settlement, deliveries, Now());
+  if (settlement.kind != Settlement::Kind::kAck &&
+      !active->feed.state().cursor.policy().exactly_once()) {
+    Flush(key, *active);
+    return reply(std::move(refusals));
   }
-  result.available = active->offers.Settle(reader, result.available);
-  SetTimer(key, *active);
-  reply(std::move(result));
-  Announce(key, *active);  // It may have left some of what it was offered.
+  Flush(key, *active,
+        [refusals = std::move(refusals), reply = std::move(reply)](const auto& status) mutable {
+          status.ok() ? reply(std::move(refusals)) : reply(status);
+        });
 }
 
-void Feeds::LoadAndFetch(FeedKey key, Offset offset, const FetchRequest& request,
-                         Reply<FetchResult> reply) {
-  const OffsetSet& acked = partitions_.at(key.topic).cursors.at(key.subscription).acked;
-  const int messages = std::max(static_cast<int>(request.limit.messages), kLeastReadAhead);
-  records_.Load(
-      key.topic, offset, acked, messages,
-      [this, key, offset, request, reply = std::move(reply)](const absl::Status& status) mutable {
-        // A message that was acked meanwhile may simply be gone.
-        if (Feed* feed = Find(key); !status.ok() && feed != nullptr) {
-          feed->Postpone(offset, loop_.Uptime() + kUnreadableRetry);
-        }
-        Fetch(key, request, std::move(reply));
-      });
-}
-
-void Feeds::SetLease(FeedKey key, absl::Span<const DeliveryRef> deliveries, absl::Duration lease) {
-  const auto it = active_.find(key);
-  if (it == active_.end()) return;
-  const absl::Duration now = loop_.Uptime();
-  it->second.feed.SetDeadline(deliveries, now + lease, now);
-  SetTimer(key, it->second);
-  Announce(key, it->second);
+void Feeds::OnClosed(FeedKey key, ReceiverId receiver) {
+  if (Feed* feed = Find(key); feed != nullptr && feed->ordered() != nullptr) {
+    feed->ordered()->OnClosed(receiver);
+  }
 }
 
 Feed* Feeds::Find(FeedKey key) {
@@ -64,47 +39,91 @@ Feed* Feeds::Find(FeedKey key) {
   return it == active_.end() ? nullptr : &it->second.feed;
 }
 
+void Feeds::OnSought(FeedKey key) {
+  const auto it = active_.find(key);
+  if (it == active_.end()) return;
+  it->second.feed.OnSought();
+  it->second.life = ++lives_;
+  it->second.is_forwarding = false;
+}
+
 void Feeds::Remove(FeedKey key) {
   const auto gone = active_.extract(key);
   if (!gone) return;
-  for (const NodeId node : gone.mapped().offers.nodes())
-    listener_.OnDeleted(node, key.subscription);
+  for (const NodeId node : gone.mapped().offers.nodes()) {
+    parts_.listener.OnDeleted(node, key.subscription);
+  }
+}
+
+void Feeds::OnLeading(bool leading) {
+  active_.clear();
+  if (!leading) return;
+  // Stored leases have to expire, and lead to dead letters, though nobody fetches.
+  for (const auto& [topic, partition] : parts_.partitions) {
+    for (const auto& [id, cursor] : partition.cursors) {
+      if (!cursor.leases.empty()) SetTimer({topic, id}, *FindOrStart({topic, id}));
+    }
+  }
 }
 
 void Feeds::Restate(NodeId reader) {
   for (const auto& [key, active] : active_) {
     if (std::ranges::count(active.offers.nodes(), reader) == 0) continue;
-    listener_.OnRestated(reader, key.subscription, partitions_.at(key.topic).state.number(),
-                         active.feed.outstanding());
+    const FeedState& state = active.feed.state();
+    parts_.listener.OnRestated(reader, key.subscription, state.partition.state.number(),
+                               state.leases.outstanding());
   }
 }
 
-void Feeds::Announce(TopicId topic) {
+void Feeds::Flush(TopicId topic) {
   for (auto it = active_.lower_bound({topic, CursorId{}});
        it != active_.end() && it->first.topic == topic; ++it) {
-    Announce(it->first, it->second);
+    Flush(it->first, it->second);
   }
 }
 
 Feeds::Active* Feeds::FindOrStart(FeedKey key) {
   if (const auto it = active_.find(key); it != active_.end()) return &it->second;
-  const auto partition = partitions_.find(key.topic);
-  if (partition == partitions_.end()) return nullptr;
-  const Cursor* cursor = partition->second.Find(key.subscription);
-  if (cursor == nullptr) return nullptr;
-  // From the clock, so that an ack id from before a restart is unlikely to match a new lease.
-  const auto generation = static_cast<uint32_t>(absl::ToUnixMicros(loop_.Now()));
-  return &active_.emplace(key, Active{Feed(key.topic, partition->second, *cursor, generation)})
-              .first->second;
+  const auto partition = parts_.partitions.find(key.topic);
+  if (partition == parts_.partitions.end() || partition->second.Find(key.subscription) == nullptr) {
+    return nullptr;
+  }
+  const Feed::Moment now{loop_.Uptime(), parts_.clock.Reached()};
+  return &active_.try_emplace(key, key, parts_, now, ++lives_).first->second;
+}
+
+Feeds::Active* Feeds::FindAlive(FeedKey key, uint64_t life) {
+  const auto it = active_.find(key);
+  return it != active_.end() && it->second.life == life ? &it->second : nullptr;
+}
+
+void Feeds::Flush(FeedKey key, Active& active, Done done) {
+  active.feed.Refresh(loop_.Uptime());
+  std::vector<Payload> entries = active.feed.TakeEntries();
+  for (Payload& entry : entries) {
+    const bool is_awaited = done && &entry == &entries.back();
+    parts_.group.Propose(std::move(entry), is_awaited ? StatusTo(std::exchange(done, nullptr)) : nullptr);
+  }
+  if (done) done(absl::OkStatus());
+  SetTimer(key, active);
+  Announce(key, active);
+  ForwardDeadLetters(key, active);
+  parts_.on_change(key.topic);
 }
 
 void Feeds::Announce(FeedKey key, Active& active) {
-  const uint32_t partition = partitions_.at(key.topic).state.number();
+  ShardListener& listener = parts_.listener;
+  const uint32_t partition = active.feed.state().partition.state.number();
   if (const Outstanding changed = active.feed.TakeChanges(); !changed.empty()) {
-    listener_.OnOutstanding(key.subscription, partition, changed);
+    listener.OnOutstanding(key.subscription, partition, changed);
+  }
+  if (OrderedLineup* ordered = active.feed.ordered()) {
+    for (const ReceiverId receiver : ordered->TakeReserved()) {
+      listener.OnReserved(key.subscription, partition, receiver);
+    }
   }
   for (const auto& [reader, messages] : active.offers.Share(active.feed.Available())) {
-    listener_.OnAvailable(reader, key.subscription, partition, messages);
+    listener.OnAvailable(reader, key.subscription, partition, messages);
   }
   if (active.offers.holds_any()) ReleaseOffersSoon(key, active);
 }
@@ -121,20 +140,16 @@ void Feeds::ReleaseOffersSoon(FeedKey key, Active& active) {
 }
 
 void Feeds::SetTimer(FeedKey key, Active& active) {
-  const absl::Duration due = active.feed.earliest_deadline();
+  const absl::Duration due = active.feed.next_wake();
   if (due >= active.timer) return;
   active.timer = due;
-  loop_.PostAfter(due - loop_.Uptime() + kLeaseGrain, [this, key, due] { OnTimer(key, due); });
-}
-
-void Feeds::OnTimer(FeedKey key, absl::Duration timer) {
-  const auto it = active_.find(key);
-  if (it == active_.end() || it->second.timer != timer) return;
-  Active& active = it->second;
-  active.timer = absl::InfiniteDuration();
-  active.feed.ExpireLeases(loop_.Uptime());
-  SetTimer(key, active);
-  Announce(key, active);
+  loop_.PostAfter(due - loop_.Uptime(), [this, key, due] {
+    const auto it = active_.find(key);
+    if (it == active_.end() || it->second.timer != due) return;
+    it->second.timer = absl::InfiniteDuration();
+    it->second.feed.Wake(std::max(loop_.Uptime(), due));
+    Flush(key, it->second);
+  });
 }
 
 }  // namespace tidings

@@ -1,73 +1,113 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
+#include "broker/cluster/cluster_clock.h"
+#include "broker/feed/feed.h"
+#include "broker/feed/offers.h"
 #include "broker/partition/partition_rows.h"
 #include "broker/replication/raft_group.h"
 #include "broker/runtime/executor.h"
-#include "broker/shard/feed.h"
-#include "broker/shard/offers.h"
 #include "broker/shard/record_store.h"
 
 namespace tidings {
 
-// A shard's deliveries: it keeps a Feed for each subscription that is being read, loads the records
-// that they need, ends their leases on time and tells the listener what changed.
+// Publishes messages of one ordering key to a dead-letter topic. `done` may come on any thread.
+// NOT_FOUND means that the topic is missing, and any other error is worth another try.
+using DeadLetterSink =
+    std::function<void(const stored::DeliveryPolicy::DeadLetter&, const Leased&, Done done)>;
+
+// A shard's deliveries: it keeps a Feed for each subscription that is being read, and gives them
+// their records, their timers and the log. It tells the listener what changed.
 // Not thread-safe: the shard's loop owns it.
 class Feeds {
  public:
-  Feeds(const RaftGroup& group, const Partitions& partitions, RecordStore& records,
-        ShardListener& listener)
-      : group_(group),
-        loop_(group.executor()),
-        partitions_(partitions),
-        records_(records),
-        listener_(listener) {}
+  struct Parts {
+    RaftGroup& group;
+    const Partitions& partitions;
+    RecordStore& records;
+    const ClusterClock& clock;
+    ShardListener& listener;
+    DeadLetterSink dead_letters;
+    FeedLimits limits;
+    std::function<void(TopicId)> on_change;
+  };
 
-  // NOT_FOUND if the subscription is gone, and declined unless this broker surely leads. It waits
-  // for the disk, but not for a publish.
+  explicit Feeds(Parts parts) : parts_(std::move(parts)), loop_(parts_.group.executor()) {}
+
+  // These two are declined unless this broker surely leads.
+
+  // NOT_FOUND if the subscription is gone, and FAILED_PRECONDITION if it is not for this kind of
+  // receiver. It waits for the disk, but not for a publish.
   void Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> reply);
 
-  // A `lease` of zero gives the messages back.
-  void SetLease(FeedKey key, absl::Span<const DeliveryRef> deliveries, absl::Duration lease);
+  // Acks are durable before the reply, and with exactly-once delivery so is all else.
+  void Settle(FeedKey key, const Settlement& settlement, absl::Span<const DeliveryRef> deliveries,
+              Reply<Refusals> reply);
 
-  // Null unless someone has fetched. Call Announce after changing it.
+  // A stream has ended, so another of its client may have its ordering keys.
+  void OnClosed(FeedKey key, ReceiverId receiver);
+
+  // Null unless it has had deliveries. Call Flush after changing it.
   Feed* Find(FeedKey key);
+  const Feed* Find(FeedKey key) const { return const_cast<Feeds*>(this)->Find(key); }
+
+  // After a seek or a detach, which end all leases.
+  void OnSought(FeedKey key);
 
   // Call it before the cursor goes.
   void Remove(FeedKey key);
 
-  // Ends all leases, and tells nobody: readers learn that the leader has changed.
-  void Clear() { active_.clear(); }
+  // Keeps only the leases that are stored, and tells nobody: readers learn that the leader has
+  // changed.
+  void OnLeading(bool leading);
+
   // Tells a broker again what its receivers have leased.
   void Restate(NodeId reader);
-  // Tells the listener of the credit and the messages that the topic's feeds now have.
-  void Announce(TopicId topic);
+
+  // Does what the changes to the topic's feeds call for.
+  void Flush(TopicId topic);
 
  private:
   struct Active {
+    Active(FeedKey key, const Parts& parts, Feed::Moment now, uint64_t life)
+        : feed(key, parts.partitions.at(key.topic), parts.records.cache(), parts.limits, now),
+          life(life) {}
+
     Feed feed;
-    Offers offers{};
+    uint64_t life;  // Changes when a seek or a new leader makes the work in hand void.
+    Offers offers;
     bool releases_offers = false;
+    bool is_forwarding = false;
     absl::Duration timer = absl::InfiniteDuration();
   };
 
+  Feed::Moment Now() const { return {loop_.Uptime(), parts_.clock.Now()}; }
   Active* FindOrStart(FeedKey key);
-  void LoadAndFetch(FeedKey key, Offset offset, const FetchRequest& request,
-                    Reply<FetchResult> reply);
+  Active* FindAlive(FeedKey key, uint64_t life);
+  // `done` comes once the entries that it proposes are applied.
+  void Flush(FeedKey key, Active& active, Done done = nullptr);
   void Announce(FeedKey key, Active& active);
   void SetTimer(FeedKey key, Active& active);
-  void OnTimer(FeedKey key, absl::Duration timer);
-
   void ReleaseOffersSoon(FeedKey key, Active& active);
 
-  const RaftGroup& group_;
+  // In feeds_fetch.cc.
+  struct Fetching;
+  void Continue(Fetching fetch);
+  bool ReadIndex(Active& active, Fetching& fetch);
+  void Take(Active& active, Fetching fetch);
+  void Answer(Fetching fetch, FetchResult result);
+
+  // In feeds_dead_letters.cc.
+  void ForwardDeadLetters(FeedKey key, Active& active);
+  void ForwardAgain(FeedKey key, uint64_t life, absl::Duration delay);
+
+  const Parts parts_;
   Executor& loop_;
-  const Partitions& partitions_;
-  RecordStore& records_;
-  ShardListener& listener_;
   std::map<FeedKey, Active> active_;
+  uint64_t lives_ = 0;
 };
 
 }  // namespace tidings

@@ -14,15 +14,15 @@ constexpr size_t kLoadBytes = 3 << 20;
 
 // Chooses the rows for one load. find(offset) gives the row that holds the offset, or null.
 template <typename Find>
-Rows ChooseRows(Offset offset, const OffsetSet& acked, int messages, Find find) {
+Rows ChooseRows(Offset offset, const ReadAhead& ahead, int64_t messages, Find find) {
   Rows rows;
   for (size_t bytes = 0; messages > 0 && bytes < kLoadBytes;) {
     const stored::Record* row = find(offset);
     if (row == nullptr) break;
     rows.push_back(*row);
-    messages -= static_cast<int>(EndOf(*row) - offset);
+    messages -= static_cast<int64_t>(EndOf(*row) - offset);
     bytes += row->length();
-    offset = acked.NextAbsent(EndOf(*row));
+    offset = ahead(EndOf(*row));
   }
   return rows;
 }
@@ -48,10 +48,10 @@ absl::StatusOr<Records> ReadRecords(const Segments& segments, const Rows& rows) 
 }
 
 absl::StatusOr<Records> ReadIndexed(Volume& volume, PartitionKey partition, Offset offset,
-                                    const OffsetSet& acked, int messages) {
+                                    const ReadAhead& ahead, int64_t messages) {
   RecordFinder finder(volume.database(), partition);
   RETURN_IF_ERROR(finder.At(offset).status());
-  return ReadRecords(volume.segments(), ChooseRows(offset, acked, messages, [&](Offset wanted) {
+  return ReadRecords(volume.segments(), ChooseRows(offset, ahead, messages, [&](Offset wanted) {
                        return finder.At(wanted).value_or(nullptr);
                      }));
 }
@@ -67,26 +67,26 @@ void RecordStore::Add(TopicId topic, stored::Record row, Payload payload) {
   unsaved_[topic].push_back(std::move(row));
 }
 
-void RecordStore::Load(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done) {
-  Read(topic, offset, acked, messages,
+void RecordStore::Load(TopicId topic, Offset offset, ReadAhead ahead, int64_t messages, Done done) {
+  Read(topic, offset, ahead, messages,
        [=, this, done = std::move(done)](const absl::Status& read) mutable {
          if (!absl::IsDataLoss(read)) return done(read);
          copier_.Mend(topic, offset,
                       ReplyOn(loop_, [=, this, done = std::move(done)](auto mended) mutable {
                         if (!mended.ok()) return done(mended);
-                        Read(topic, offset, acked, messages, std::move(done));
+                        Read(topic, offset, ahead, messages, std::move(done));
                       }));
        });
 }
 
-void RecordStore::Read(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done) {
+void RecordStore::Read(TopicId topic, Offset offset, ReadAhead ahead, int64_t messages, Done done) {
   const absl::Span<const stored::Record> unsaved = FindUnsaved(topic, offset);
-  Rows rows = ChooseRows(offset, acked, messages,
+  Rows rows = ChooseRows(offset, ahead, messages,
                          [&](Offset wanted) { return RowsFrom(unsaved, wanted).data(); });
-  reader_.Post([this, topic, offset, messages, acked = std::move(acked), rows = std::move(rows),
+  reader_.Post([this, topic, offset, messages, ahead = std::move(ahead), rows = std::move(rows),
                 done = std::move(done)]() mutable {
     const auto read_indexed = [&] {
-      return ReadIndexed(volume_, {shard_, topic}, offset, acked, messages);
+      return ReadIndexed(volume_, {shard_, topic}, offset, ahead, messages);
     };
     absl::StatusOr<Records> records =
         rows.empty() ? read_indexed() : ReadRecords(volume_.segments(), rows);

@@ -6,9 +6,11 @@
 
 #include "broker/partition/archive.h"
 #include "broker/runtime/executor.h"
-#include "broker/shard/record_cache.h"
+#include "broker/feed/record_cache.h"
 #include "broker/shard/record_copier.h"
 #include "broker/storage/volume.h"
+#include "broker/feed/read_ahead.h"
+#include "broker/feed/spans.h"
 
 namespace tidings {
 
@@ -37,10 +39,21 @@ class RecordStore {
 
   const RecordCache& cache() const { return cache_; }
 
-  // Brings the record with `offset` into the cache, and the next ones that have messages which
-  // `acked` lacks, until about `messages` are there. If the first is damaged, it tries another
-  // broker's copy.
-  void Load(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done);
+  // Brings the record with `offset` into the cache, and those that `ahead` names, until about
+  // `messages` are there. If the first is damaged, it tries another broker's copy.
+  void Load(TopicId topic, Offset offset, ReadAhead ahead, int64_t messages, Done done);
+
+  // Up to `most` records that have messages which `acked` lacks, from the one with `from` on.
+  void Scan(TopicId topic, Offset from, const OffsetSet& acked, size_t most,
+            Reply<std::vector<KeyedSpan>> reply);
+
+  // Looks among the records before `to`. After an error, the searches say where they stopped.
+  using Searched = absl::AnyInvocable<void(const std::vector<KeySearch>&, const absl::Status&)>;
+  void Search(TopicId topic, std::vector<KeySearch> searches, Offset to, const OffsetSet& acked,
+              Searched searched);
+
+  // Runs the task once the reads in hand have replied.
+  void AfterReads(Task task);
 
   // May reply inside the call.
   void FindStamp(TopicId topic, Offset offset, Reply<Stamp> reply);
@@ -50,7 +63,7 @@ class RecordStore {
   void Saved() { saving_ = nullptr; }
 
  private:
-  void Read(TopicId topic, Offset offset, OffsetSet acked, int messages, Done done);
+  void Read(TopicId topic, Offset offset, ReadAhead ahead, int64_t messages, Done done);
   // The rows from that of `offset` on, if it is not in the index yet.
   absl::Span<const stored::Record> FindUnsaved(TopicId topic, Offset offset) const;
 

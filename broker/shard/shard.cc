@@ -5,6 +5,7 @@
 #include "broker/partition/take_over.h"
 #include "common/check.h"
 #include "common/status_macros.h"
+#include "broker/shard/peek.h"
 
 namespace tidings {
 namespace {
@@ -47,8 +48,10 @@ Shard::Shard(GroupId id, const Parts& parts)
       archive_(id, parts.copier.index),
       copier_(id, archive_, parts.copier),
       records_(id, loop_, parts.reader, parts.volume, copier_, parts.cache_bytes),
-      feeds_(group_, partitions_, records_, parts.deliveries),
-      backlogs_(group_, partitions_, records_, parts.backlogs) {}
+      feeds_({group_, partitions_, records_, clock_, parts.deliveries, parts.dead_letters,
+              parts.feed_limits, [this](TopicId topic) { backlogs_.Touch(topic); }}),
+      sifter_(group_, partitions_, records_),
+      backlogs_(group_, partitions_, records_, feeds_, parts.backlogs) {}
 
 absl::Status Shard::Load() {
   ASSIGN_OR_RETURN(ShardContents contents, archive_.Load());
@@ -78,7 +81,8 @@ void Shard::Propose(Payload entry, Reply<uint64_t> reply) {
   group_.Propose(std::move(entry), std::move(reply));
 }
 
-// A seek to a time is finished by the leader's Upkeep, from a checkpoint.
+// A seek to a time is finished by the leader's Upkeep, from a checkpoint, and any seek by the
+// sifter if there is a filter.
 void Shard::AwaitSeek(FeedKey key, Reply<uint64_t> reply) {
   if (!IsSeeking(key)) return reply(0);
   if (!group_.leads()) return reply(Declined("the leader has changed"));
@@ -87,10 +91,13 @@ void Shard::AwaitSeek(FeedKey key, Reply<uint64_t> reply) {
 }
 
 bool Shard::IsSeeking(FeedKey key) const {
-  const auto partition = partitions_.find(key.topic);
-  const Cursor* cursor =
-      partition == partitions_.end() ? nullptr : partition->second.Find(key.subscription);
+  const Cursor* cursor = FindCursor(partitions_, key.topic, key.subscription);
   return cursor != nullptr && cursor->is_seeking();
+}
+
+void Shard::Peek(FeedKey key, Offset from, int64_t most, Reply<FetchResult> reply) {
+  if (!group_.IsCurrent()) return reply(Declined("this broker does not lead the shard"));
+  tidings::Peek(partitions_, records_, key, from, most, std::move(reply));
 }
 
 absl::Status Shard::TakeOver(RecordIndex& index) {
@@ -127,7 +134,8 @@ absl::StatusOr<bool> Shard::Upkeep() {
 
 void Shard::OnLeading(bool leading) {
   leads_ = leading;
-  feeds_.Clear();
+  feeds_.OnLeading(leading);
+  for (const auto& [topic, partition] : partitions_) sifter_.Start(topic);
   backlogs_.StartAfresh();
   for (auto& [key, reply] : std::exchange(seek_waiters_, {})) {
     reply(Declined("the leader has changed"));
@@ -159,12 +167,22 @@ absl::StatusOr<uint64_t> Shard::Apply(const Payload& payload, LogPosition at) {
         feed->OnAcked(entry.ack());
       }
       break;
+    case ShardEntry::kLeases:
+      if (!partition.Apply(entry.leases())) break;
+      if (Feed* feed = feeds_.Find({topic, CursorId{entry.leases().cursor()}})) {
+        feed->OnLogged(entry.leases());
+      }
+      break;
+    case ShardEntry::kSift:
+      partition.Apply(entry.sift());
+      break;
     case ShardEntry::kSkip:
       partition.Apply(entry.skip());
       if (Feed* feed = feeds_.Find({topic, CursorId{entry.skip().cursor()}})) feed->OnSkipped();
       break;
     case ShardEntry::kFinishSeek:
       partition.Apply(entry.finish_seek());
+      sifter_.Start(topic);
       break;
     case ShardEntry::kChange:
       ApplyChange(topic, partition, entry.change());
@@ -179,7 +197,7 @@ absl::StatusOr<uint64_t> Shard::ApplyPublish(TopicId topic, Partition& partition
                                              const stored::Publish& publish, const Payload& payload,
                                              LogPosition at) {
   if (partition.state.topic_deleted()) return absl::NotFoundError("the topic has been deleted");
-  stored::Record row = partition.Apply(publish);
+  stored::Record row = partition.Apply(publish, *payload);
   const uint64_t first_id = partition.MessageId(row.first_offset());
   if (partition.cursors.empty()) return first_id;
   row.set_segment(at.segment);
@@ -195,13 +213,18 @@ void Shard::ApplyChange(TopicId topic, Partition& partition,
     feeds_.Remove({topic, CursorId{change.delete_cursor()}});
     backlogs_.Forget(CursorId{change.delete_cursor()});
   }
-  if (!partition.Apply(change) || !change.has_seek()) return;
-  if (Feed* feed = feeds_.Find({topic, CursorId{change.seek().subscription()}})) feed->OnSought();
+  if (!partition.Apply(change)) return;
+  if (change.has_seek()) {
+    feeds_.OnSought({topic, CursorId{change.seek().subscription()}});
+    sifter_.Start(topic);
+  } else if (change.put_subscription().policy().detached()) {
+    feeds_.OnSought({topic, CursorId{change.put_subscription().cursor()}});
+  }
 }
 
 void Shard::AfterApplying() {
   for (const TopicId topic : just_changed_) {
-    feeds_.Announce(topic);
+    feeds_.Flush(topic);
     backlogs_.Touch(topic);
     unsaved_.insert(topic);
   }

@@ -14,6 +14,7 @@
 #include "broker/shard/feeds.h"
 #include "broker/shard/record_copier.h"
 #include "broker/shard/record_store.h"
+#include "broker/shard/sifter.h"
 
 namespace tidings {
 
@@ -31,7 +32,9 @@ class Shard final : private StateMachine {
     DiskRoom& room;
     ShardListener& deliveries;
     BacklogListener& backlogs;
+    DeadLetterSink dead_letters;
     size_t cache_bytes;
+    FeedLimits feed_limits;
   };
 
   Shard(GroupId id, const Parts& parts);
@@ -41,8 +44,11 @@ class Shard final : private StateMachine {
 
   // `entry` is a Publish. The reply has the id of its first message, or NOT_FOUND.
   void Publish(Payload entry, Reply<uint64_t> reply);
-  // For an Ack or a PartitionChange. It replies once the outcome is durable.
+  // For a PartitionChange. It replies once the outcome is durable.
   void Propose(Payload entry, Reply<uint64_t> reply);
+
+  // Declined unless this broker surely leads. peek.h has the rest.
+  void Peek(FeedKey key, Offset from, int64_t most, Reply<FetchResult> reply);
 
   // For a sole survivor, before the group takes over.
   absl::Status TakeOver(RecordIndex& index);
@@ -92,6 +98,7 @@ class Shard final : private StateMachine {
   Partitions partitions_;
   RecordStore records_;
   Feeds feeds_;
+  Sifter sifter_;
   BacklogReporter backlogs_;
 
   absl::btree_set<TopicId> just_changed_;

@@ -27,8 +27,9 @@ enum class Table : char {
   kGroups = 'g',          // group
   kCopiedAhead = 'a',     // shard
   kCatalog = 'c',         // id
-  kPartitions = 'p',      // shard[, topic[, cursor[, chunk]]]
+  kPartitions = 'p',      // shard[, topic[, cursor[, ...]]]
   kRecords = 'r',         // shard, topic, last offset
+  kKeyRecords = 'k',  // shard, topic, ordering key, last offset
   kSegmentRecords = 's',  // segment, position
   kSegmentUsage = 'u',    // segment
   kLastBatch = 'w',       // batch. Database keeps this one itself.

@@ -14,6 +14,10 @@ std::string RecordKey(PartitionKey partition, Offset last) {
   return Key(Table::kRecords, {Raw(partition.shard), Raw(partition.topic), last});
 }
 
+std::string OrderingKey(PartitionKey partition, uint64_t key, Offset last) {
+  return Key(Table::kKeyRecords, {Raw(partition.shard), Raw(partition.topic), key, last});
+}
+
 std::string PlaceKey(const stored::Record& record) {
   return Key(Table::kSegmentRecords, {record.segment(), record.position()});
 }
@@ -56,6 +60,18 @@ absl::StatusOr<const stored::Record*> RecordFinder::At(Offset offset) {
                                           Raw(partition_.shard)));
 }
 
+absl::Status ForEachRecordOfKey(const Database& database, PartitionKey partition, uint64_t key,
+                                Offset from, absl::FunctionRef<bool(Offset, Offset)> visit) {
+  RowIterator rows =
+      database.Rows(Key(Table::kKeyRecords, {Raw(partition.shard), Raw(partition.topic), key}));
+  for (rows.Seek(OrderingKey(partition, key, from)); rows.Valid(); rows.Next()) {
+    stored::Record start;
+    RETURN_IF_ERROR(ParseRow(rows.value(), start));
+    if (!visit(start.first_offset(), KeyNumber(rows.key(), 3) + 1)) break;
+  }
+  return rows.status();
+}
+
 absl::Status RecordIndex::Load() {
   return database_.ForEach(Key(Table::kSegmentUsage), [&](auto key, auto value) {
     stored::SegmentUsage usage;
@@ -69,6 +85,11 @@ void RecordIndex::Add(PartitionKey partition, const stored::Record& record, Batc
   const std::string key = RecordKey(partition, EndOf(record) - 1);
   batch.Put(key, record);
   batch.Put(PlaceKey(record), key);
+  if (record.key() != 0) {
+    stored::Record start;
+    start.set_first_offset(record.first_offset());
+    batch.Put(OrderingKey(partition, record.key(), EndOf(record) - 1), start);
+  }
   live_bytes_[record.segment()] += StoredBytes(record);
   changed_segments_.insert(record.segment());
 }
@@ -76,6 +97,7 @@ void RecordIndex::Add(PartitionKey partition, const stored::Record& record, Batc
 void RecordIndex::Remove(PartitionKey partition, const stored::Record& record, Batch& batch) {
   batch.Delete(RecordKey(partition, EndOf(record) - 1));
   batch.Delete(PlaceKey(record));
+  if (record.key() != 0) batch.Delete(OrderingKey(partition, record.key(), EndOf(record) - 1));
   uint64_t& live = live_bytes_[record.segment()];
   CHECK(live >= StoredBytes(record));
   live -= StoredBytes(record);

@@ -55,6 +55,11 @@ class RecordFinder {
   Offset sought_ = 0;
 };
 
+// Calls visit(first, end) for the records of one ordering key that reach past `from`, in order,
+// until it returns false. It waits for the disk.
+absl::Status ForEachRecordOfKey(const Database& database, PartitionKey partition, uint64_t key,
+                                Offset from, absl::FunctionRef<bool(Offset, Offset)> visit);
+
 // Changes the index of records, and counts what each segment still holds. The counts include
 // batches that are not written yet. Not thread-safe: the checkpoint's executor owns it.
 class RecordIndex {

@@ -22,7 +22,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 constexpr absl::string_view kFormatPrefix = "tidings-data ";
-constexpr uint64_t kFormatVersion = 2;
+constexpr uint64_t kFormatVersion = 3;
 
 // The names in a data folder.
 constexpr char kFormat[] = "FORMAT";

@@ -16,6 +16,7 @@ class Record {
   Record(const stored::Record& row, Payload payload)
       : first_(row.first_offset()),
         publish_time_(absl::FromUnixMicros(row.publish_micros())),
+        key_(row.key()),
         payload_(std::move(payload)),
         starts_(row.sizes_size() + 1, payload_->size()) {
     for (int i = row.sizes_size(); i-- > 0;) starts_[i] = starts_[i + 1] - row.sizes(i);
@@ -25,6 +26,8 @@ class Record {
   Offset end() const { return first_ + starts_.size() - 1; }
   bool Holds(Offset offset) const { return offset >= first_ && offset < end(); }
   absl::Time publish_time() const { return publish_time_; }
+  // The hash of their ordering key, or 0 for none.
+  uint64_t key() const { return key_; }
 
   absl::string_view Message(Offset offset) const {
     const size_t i = offset - first_;
@@ -44,6 +47,7 @@ class Record {
  private:
   Offset first_;
   absl::Time publish_time_;
+  uint64_t key_;
   Payload payload_;
   std::vector<uint32_t> starts_;
 };

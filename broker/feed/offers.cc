@@ -1,4 +1,4 @@
-#include "broker/shard/offers.h"
+#include "broker/feed/offers.h"
 
 #include <algorithm>
 

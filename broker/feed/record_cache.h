@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
-#include "broker/shard/record.h"
+#include "broker/feed/record.h"
 
 namespace tidings {
 

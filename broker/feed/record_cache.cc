@@ -1,4 +1,4 @@
-#include "broker/shard/record_cache.h"
+#include "broker/feed/record_cache.h"
 
 namespace tidings {
 
