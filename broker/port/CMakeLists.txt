@@ -1,4 +1,4 @@
 tidings_library(broker_port
-  SOURCES client_port.cc listener.cc
-  DEPS broker_grpc)
+  SOURCES client_port.cc listener.cc rest_server.cc
+  DEPS broker_grpc broker_rest)
 target_link_libraries(broker_port PRIVATE Boost::headers)

@@ -9,6 +9,7 @@
 #include "broker/grpc/grpc_server.h"
 #include "broker/grpc/open_calls.h"
 #include "broker/port/listener.h"
+#include "broker/port/rest_server.h"
 #include "common/host_port.h"
 
 namespace tidings {
@@ -30,6 +31,7 @@ class ClientPort {
  private:
   OpenCalls calls_;
   std::unique_ptr<GrpcServer> grpc_;
+  std::unique_ptr<RestServer> rest_;
   std::unique_ptr<Listener> listener_;
 };
 

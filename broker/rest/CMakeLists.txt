@@ -1,0 +1,5 @@
+tidings_library(broker_rest
+  SOURCES field_text.cc gunzip.cc json_reader.cc json_writer.cc request_parser.cc response_head.cc
+          routes.cc transcoder.cc url.cc
+  DEPS pubsub_proto tidings_common)
+target_link_libraries(broker_rest PRIVATE absl::cleanup Boost::headers simdjson::simdjson ZLIB::ZLIB)
