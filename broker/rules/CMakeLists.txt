@@ -8,6 +8,8 @@ tidings_library(broker_rules
 target_link_libraries(broker_rules PRIVATE PkgConfig::re2)
 
 tidings_test(broker_rules_test
-  SOURCES delivery_rules_test.cc delivery_settings_test.cc publish_request_test.cc
-          resource_rules_test.cc
+  SOURCES compatibility_test.cc delivery_rules_test.cc delivery_settings_test.cc
+          publish_request_test.cc resource_rules_test.cc
   DEPS broker_rules)
+set_source_files_properties(compatibility_test.cc PROPERTIES
+  COMPILE_DEFINITIONS COMPATIBILITY_PAGE="${PROJECT_SOURCE_DIR}/docs/compatibility.md")
