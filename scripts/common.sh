@@ -25,6 +25,11 @@ isolation_obstacle() {
     echo "the right to make namespaces, which an unprivileged container lacks"
 }
 
+# Likewise for gcloud, the Python client and the Node client 6.
+clients_obstacle() {
+  command -v micromamba >/dev/null || echo "micromamba on PATH, to install them from conda-forge"
+}
+
 # isolated CMD...: runs CMD in such a network, or says why it cannot.
 isolated() {
   local obstacle
@@ -35,6 +40,8 @@ isolated() {
 }
 
 install_cluster() { "$ROOT/e2e/cluster/cluster.sh" install; }
+
+install_clients() { "$ROOT/e2e/features/clients/tools.sh" install; }
 
 install_node_modules() {
   local installed=$ROOT/e2e/node_modules/.package-lock.json

@@ -15,16 +15,19 @@ packages_of() {
         libabsl-dev libboost-dev libcivetweb-dev libcli11-dev libcpprest-dev libcurl4-openssl-dev \
         libgmock-dev libgrpc++-dev libgtest-dev libprotobuf-dev librapidcheck-dev libre2-dev \
         libroaring-dev librocksdb-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev \
-        nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev {libraft-dev,libraft0}/"$BACKPORTS"
+        libsimdjson-dev libyaml-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev \
+        {libraft-dev,libraft0}/"$BACKPORTS"
       ;;
     runtime)
       echo libabsl20220623 libcpprest2.10 libgrpc++1.51 libgrpc29 libprometheus-cpp-core1.0 \
         libprotobuf32 libre2-9 libroaring0 librocksdb7.8 libspdlog1.10 libssl3 libxxhash0 \
-        libcurl4 libyaml-cpp0.7 zlib1g libraft0/"$BACKPORTS"
+        ca-certificates libcurl4 libsimdjson14 libyaml-0-2 libyaml-cpp0.7 zlib1g libraft0/"$BACKPORTS"
       ;;
     # Debian's npm would displace a Node.js from elsewhere, which brings its own.
     node) command -v npm >/dev/null || echo npm ;;
     isolation) echo iproute2 ;;
+    e2e) echo curl openssl ;;
+    fuzz) echo clang-16 libclang-rt-16-dev ;;
     lint) echo clang-format-16 git shellcheck ;;
     tidy) echo clang-tidy-16 ;;
     image) echo buildah ca-certificates debootstrap runc ;;

@@ -35,6 +35,12 @@ case ${1-} in
     eslint --config e2e/eslint.config.mjs --max-warnings=0 "${sources[@]}"
     ;;
   tsc) tsc --project e2e ;;
+  ruff)
+    find_sources '*.py'
+    ruff=(e2e/features/clients/tools.sh ruff --config e2e/ruff.toml)
+    "${ruff[@]}" check --no-cache "${sources[@]}"
+    "${ruff[@]}" format --no-cache --diff "${sources[@]}"
+    ;;
   helm) e2e/cluster/cluster.sh tool helm lint --strict --set insecure=true charts/tidings ;;
-  *) die "usage: lint.sh clang-format|shellcheck|prettier|eslint|tsc|helm" ;;
+  *) die "usage: lint.sh clang-format|shellcheck|prettier|eslint|tsc|ruff|helm" ;;
 esac
