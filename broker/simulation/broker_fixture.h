@@ -43,8 +43,20 @@ class BrokerFixture : public testing::Test {
   std::vector<std::string> PullData(const std::string& subscription) {
     return DataOf(Pull(subscription));
   }
-  int64_t Unacked(const std::string& subscription) {
-    return client_->Backlog(subscription).value().messages();
+  v1::RegionBacklog Figures(const std::string& subscription) {
+    return client_->Backlog(subscription).value();
+  }
+  int64_t Unacked(const std::string& subscription) { return Figures(subscription).messages(); }
+
+  // A stream that adds what it gets to `received`.
+  HangUp Subscribe(const std::string& subscription, Received& received,
+                   const std::string& client_id = "") {
+    return client_->Subscribe(
+        subscription, 1000,
+        [&received](const auto& response) {
+          if (response.ok()) received.insert(received.end(), response->begin(), response->end());
+        },
+        client_id);
   }
 
   // In order.

@@ -7,6 +7,7 @@
 #include "common/status_macros.h"
 #include "google/protobuf/empty.pb.h"
 #include "google/protobuf/text_format.h"
+#include "google/rpc/error_details.pb.h"
 
 namespace tidings {
 namespace {
@@ -16,7 +17,6 @@ using google::protobuf::Empty;
 const std::string kPublisher = "google.pubsub.v1.Publisher/";
 const std::string kSubscriber = "google.pubsub.v1.Subscriber/";
 
-std::string TopicName(const std::string& id) { return "projects/shop/topics/" + id; }
 std::string SubscriptionName(const std::string& id) { return "projects/shop/subscriptions/" + id; }
 std::string SnapshotName(const std::string& id) { return "projects/shop/snapshots/" + id; }
 
@@ -90,10 +90,17 @@ absl::Status Client::CreateSnapshot(const std::string& id, const std::string& su
 }
 
 absl::Status Client::SetRetention(const std::string& subscription, absl::Duration retention) {
+  const std::string path = "message_retention_duration";
+  return UpdateSubscription(subscription, path,
+                            absl::StrCat(path, " { ", ToProto(retention).ShortDebugString(), " }"));
+}
+
+absl::Status Client::UpdateSubscription(const std::string& id, const std::string& path,
+                                        const std::string& settings) {
   pubsub::UpdateSubscriptionRequest request;
-  request.mutable_subscription()->set_name(SubscriptionName(subscription));
-  *request.mutable_subscription()->mutable_message_retention_duration() = ToProto(retention);
-  request.mutable_update_mask()->add_paths("message_retention_duration");
+  CHECK(google::protobuf::TextFormat::ParseFromString(settings, request.mutable_subscription()));
+  request.mutable_subscription()->set_name(SubscriptionName(id));
+  request.mutable_update_mask()->add_paths(path);
   return CallForStatus(kSubscriber + "UpdateSubscription", request);
 }
 
@@ -111,6 +118,11 @@ absl::Status Client::DeleteSubscription(const std::string& id) {
 absl::Status Client::DeleteSnapshot(const std::string& id) {
   return CallForStatus(kSubscriber + "DeleteSnapshot",
                        OnSnapshot<pubsub::DeleteSnapshotRequest>(id));
+}
+
+absl::Status Client::Detach(const std::string& id) {
+  return CallForStatus(kPublisher + "DetachSubscription",
+                       OnSubscription<pubsub::DetachSubscriptionRequest>(id));
 }
 
 absl::Status Client::GetSubscription(const std::string& id) {
@@ -141,14 +153,24 @@ absl::StatusOr<bool> Client::Seek(const std::string& subscription, const SeekTar
 
 void Client::Publish(const std::string& topic, const std::vector<std::string>& messages,
                      Reply<pubsub::PublishResponse> reply) {
-  pubsub::PublishRequest request;
-  request.set_topic(TopicName(topic));
-  for (const std::string& data : messages) request.add_messages()->set_data(data);
-  Send(kPublisher + "Publish", request, std::move(reply));
+  PublishMessages(topic, Keyed("", messages), std::move(reply));
 }
 
 absl::Status Client::Publish(const std::string& topic, const std::vector<std::string>& messages) {
-  return Await<pubsub::PublishResponse>([&](auto reply) { Publish(topic, messages, reply); })
+  return PublishMessages(topic, Keyed("", messages));
+}
+
+void Client::PublishMessages(const std::string& topic, const Messages& messages,
+                             Reply<pubsub::PublishResponse> reply) {
+  pubsub::PublishRequest request;
+  request.set_topic(TopicName(topic));
+  request.mutable_messages()->Add(messages.begin(), messages.end());
+  Send(kPublisher + "Publish", request, std::move(reply));
+}
+
+absl::Status Client::PublishMessages(const std::string& topic, const Messages& messages) {
+  return Await<pubsub::PublishResponse>(
+             [&](auto reply) { PublishMessages(topic, messages, reply); })
       .status();
 }
 
@@ -162,12 +184,17 @@ void Client::Pull(const std::string& subscription, int most, Reply<Received> rep
       });
 }
 
-void Client::Subscribe(const std::string& subscription, int most_outstanding,
-                       Reply<Received> reader) {
+absl::StatusOr<Received> Client::Pull(const std::string& subscription, int most) {
+  return Await<Received>([&](auto reply) { Pull(subscription, most, reply); });
+}
+
+HangUp Client::Subscribe(const std::string& subscription, int most_outstanding,
+                         Reply<Received> reader, const std::string& client_id) {
   auto request = OnSubscription<pubsub::StreamingPullRequest>(subscription);
   request.set_stream_ack_deadline_seconds(10);
   request.set_max_outstanding_messages(most_outstanding);
-  broker_.Open(
+  request.set_client_id(client_id);
+  return broker_.Open(
       kSubscriber + "StreamingPull", request,
       [reader = std::move(reader)](const auto& wire) mutable {
         if (!wire.ok()) return reader(wire.status());
@@ -185,10 +212,23 @@ absl::Status Client::Resize(uint32_t brokers) {
 
 absl::StatusOr<Received> Client::PullAll(const std::string& subscription) {
   for (Received all;;) {
-    ASSIGN_OR_RETURN(const Received more,
-                     Await<Received>([&](auto reply) { Pull(subscription, 1000, reply); }));
+    ASSIGN_OR_RETURN(const Received more, Pull(subscription, 1000));
     if (more.empty()) return all;
     all.insert(all.end(), more.begin(), more.end());
+  }
+}
+
+absl::StatusOr<Messages> Client::Peek(const std::string& subscription, int page_size) {
+  auto request = OnSubscription<v1::PeekRequest>(subscription);
+  request.set_max_messages(page_size);
+  for (Messages all;;) {
+    ASSIGN_OR_RETURN(const v1::PeekResponse page, Await<v1::PeekResponse>([&](auto reply) {
+                       Send<v1::PeekResponse>("tidings.v1.Admin/Peek", request, reply);
+                     }));
+    if (page.messages_size() > page_size) return absl::InternalError("a page is too long");
+    all.insert(all.end(), page.messages().begin(), page.messages().end());
+    if (page.next_page_token().empty()) return all;
+    request.set_page_token(page.next_page_token());
   }
 }
 
@@ -203,6 +243,14 @@ absl::Status Client::Ack(const std::string& subscription, const Received& messag
                        OnMessages<pubsub::AcknowledgeRequest>(subscription, messages));
 }
 
+void Client::SetDeadline(const std::string& subscription, const Received& messages, int seconds,
+                         Done done) {
+  auto request = OnMessages<pubsub::ModifyAckDeadlineRequest>(subscription, messages);
+  request.set_ack_deadline_seconds(seconds);
+  Send<Empty>(kSubscriber + "ModifyAckDeadline", request,
+              [done = std::move(done)](const auto& response) mutable { done(response.status()); });
+}
+
 absl::Status Client::SetDeadline(const std::string& subscription, const Received& messages,
                                  int seconds) {
   auto request = OnMessages<pubsub::ModifyAckDeadlineRequest>(subscription, messages);
@@ -212,21 +260,49 @@ absl::Status Client::SetDeadline(const std::string& subscription, const Received
 
 std::optional<v1::RegionBacklog> Client::Backlog(const std::string& subscription) {
   broker_.RunFor(absl::Milliseconds(300));
-  const absl::StatusOr<v1::BacklogUpdate> all =
-      Await<v1::BacklogUpdate>([&](auto reply) { broker_.ReadBacklogs(reply); });
-  for (const v1::SubscriptionBacklog& backlog : all.value().changed()) {
-    if (backlog.subscription() == SubscriptionName(subscription) && !backlog.regions().empty()) {
-      return backlog.regions(0);
-    }
-  }
-  return std::nullopt;
+  const v1::SubscriptionBacklog report = Reports()[subscription];
+  return report.regions().empty() ? std::nullopt : std::optional(report.regions(0));
 }
 
-std::vector<std::string> DataOf(const Received& messages) {
+std::map<std::string, v1::SubscriptionBacklog> Client::Reports() {
+  const absl::StatusOr<v1::BacklogUpdate> all =
+      Await<v1::BacklogUpdate>([&](auto reply) { broker_.ReadBacklogs(reply); });
+  std::map<std::string, v1::SubscriptionBacklog> reports;
+  for (const v1::SubscriptionBacklog& report : all.value().changed()) {
+    reports[report.subscription().substr(SubscriptionName("").size())] = report;
+  }
+  return reports;
+}
+
+std::string TopicName(const std::string& id) { return "projects/shop/topics/" + id; }
+
+Refusals RefusalsIn(const absl::Status& status) {
+  const auto payload = status.GetPayload("type.googleapis.com/google.rpc.ErrorInfo");
+  google::rpc::ErrorInfo info;
+  if (!payload || !info.ParseFromString(std::string(*payload))) return {};
+  if (info.reason() != "EXACTLY_ONCE_ACKID_FAILURE") return {};
+  return {info.metadata().begin(), info.metadata().end()};
+}
+
+Messages Keyed(const std::string& key, const std::vector<std::string>& data) {
+  Messages messages;
+  for (const std::string& each : data) {
+    messages.emplace_back().set_data(each);
+    messages.back().set_ordering_key(key);
+  }
+  return messages;
+}
+
+std::vector<std::string> DataInOrder(const Received& messages) {
   std::vector<std::string> data;
   for (const pubsub::ReceivedMessage& received : messages) {
     data.push_back(received.message().data());
   }
+  return data;
+}
+
+std::vector<std::string> DataOf(const Received& messages) {
+  std::vector<std::string> data = DataInOrder(messages);
   std::ranges::sort(data);
   return data;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +12,7 @@
 namespace tidings {
 
 using Received = std::vector<pubsub::ReceivedMessage>;
+using Messages = std::vector<pubsub::PubsubMessage>;
 
 // Calls a simulated broker, naming resources by their ids in one project. Calls that return a
 // status run the broker until it answers; those that take a callback return at once.
@@ -28,10 +30,14 @@ class Client {
   absl::Status CreateSnapshot(const std::string& id, const std::string& subscription);
 
   absl::Status SetRetention(const std::string& subscription, absl::Duration retention);
+  // Sets the field `path` to what `settings` has.
+  absl::Status UpdateSubscription(const std::string& id, const std::string& path,
+                                  const std::string& settings);
 
   absl::Status DeleteTopic(const std::string& id);
   absl::Status DeleteSubscription(const std::string& id);
   absl::Status DeleteSnapshot(const std::string& id);
+  absl::Status Detach(const std::string& id);
   absl::Status GetSubscription(const std::string& id);
   absl::Status GetSnapshot(const std::string& id);
 
@@ -42,22 +48,34 @@ class Client {
   void Publish(const std::string& topic, const std::vector<std::string>& messages,
                Reply<pubsub::PublishResponse> reply);
   absl::Status Publish(const std::string& topic, const std::vector<std::string>& messages);
+  void PublishMessages(const std::string& topic, const Messages& messages,
+                       Reply<pubsub::PublishResponse> reply);
+  absl::Status PublishMessages(const std::string& topic, const Messages& messages);
 
+  // It waits half a second for a message.
   void Pull(const std::string& subscription, int most, Reply<Received> reply);
+  absl::StatusOr<Received> Pull(const std::string& subscription, int most);
 
   // A StreamingPull. `reader` gets each response, and at last an error.
-  void Subscribe(const std::string& subscription, int most_outstanding, Reply<Received> reader);
+  HangUp Subscribe(const std::string& subscription, int most_outstanding, Reply<Received> reader,
+                   const std::string& client_id = "");
   // Pulls until nothing comes, and acks nothing.
   absl::StatusOr<Received> PullAll(const std::string& subscription);
+  // Admin.Peek, to its last page.
+  absl::StatusOr<Messages> Peek(const std::string& subscription, int page_size = 1000);
 
   void Ack(const std::string& subscription, const Received& messages, Done done);
   absl::Status Ack(const std::string& subscription, const Received& messages);
+  void SetDeadline(const std::string& subscription, const Received& messages, int seconds,
+                   Done done);
   absl::Status SetDeadline(const std::string& subscription, const Received& messages, int seconds);
 
   absl::Status Resize(uint32_t brokers);
 
   // The figures once they have had time to settle. Absent if they are unknown.
   std::optional<v1::RegionBacklog> Backlog(const std::string& subscription);
+  // All that is reported at this moment, by subscription id.
+  std::map<std::string, v1::SubscriptionBacklog> Reports();
 
  private:
   template <typename Response>
@@ -74,7 +92,22 @@ class Client {
   SimulatedBroker& broker_;
 };
 
-// The messages' data, sorted.
+std::string TopicName(const std::string& id);
+
+// Why each ack id failed, as an exactly-once subscription's error says.
+using Refusals = std::map<std::string, std::string>;
+inline constexpr char kInvalidAckId[] = "PERMANENT_FAILURE_INVALID_ACK_ID";
+inline constexpr char kUnorderedAckId[] = "TRANSIENT_FAILURE_UNORDERED_ACK_ID";
+Refusals RefusalsIn(const absl::Status& status);
+
+// The start of a message's data, which tells it apart.
+inline std::string Label(const std::string& data) { return data.substr(0, data.find(' ')); }
+
+// Messages with this data and ordering key.
+Messages Keyed(const std::string& key, const std::vector<std::string>& data);
+
+// The messages' data, as they came and sorted.
+std::vector<std::string> DataInOrder(const Received& messages);
 std::vector<std::string> DataOf(const Received& messages);
 
 }  // namespace tidings

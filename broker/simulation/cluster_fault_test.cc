@@ -1,38 +1,37 @@
-#include <cstdlib>
-
 #include "broker/simulation/cluster_run.h"
+#include "broker/simulation/seeds.h"
 #include "common/log.h"
 #include "gmock/gmock.h"
 
 namespace tidings {
 namespace {
 
-int NumberFrom(const char* variable, int otherwise) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? otherwise : std::stoi(text);
-}
-
 class ClusterFaults : public testing::Test {
-  // A single seed shows what the brokers log.
-  void SetUp() override {
-    ASSERT_TRUE(
-        SetLogLevel(NumberFrom("TIDINGS_SIMULATION_SEEDS", 0) == 1 ? "debug" : "error").ok());
-  }
+ protected:
+  void SetUp() override { ASSERT_TRUE(SetLogLevel(seeds_.LogLevel()).ok()); }
+
+  const Seeds seeds_{100};
 };
 
 TEST_F(ClusterFaults, BreakNoPromise) {
-  const int first = NumberFrom("TIDINGS_FIRST_SEED", 0);
-  const int count = NumberFrom("TIDINGS_SIMULATION_SEEDS", 100);
   size_t confirmed = 0;
-  for (int seed = first; seed < first + count; ++seed) {
-    if (count > 100) std::cerr << "seed " << seed << '\r';  // In case a CHECK fails.
+  int dead_letters = 0;
+  int pushes = 0;
+  for (int seed = seeds_.first; seed < seeds_.first + seeds_.count; ++seed) {
+    if (seeds_.count > 100) std::cerr << "seed " << seed << '\r';  // In case a CHECK fails.
     const RunOutcome outcome = RunCluster(seed);
     EXPECT_TRUE(outcome.verdict.ok())
         << "seed " << seed << ": " << outcome.verdict.message() << outcome.story;
     confirmed += outcome.confirmed;
+    dead_letters += outcome.dead_letters;
+    pushes += outcome.pushes;
   }
-  std::cout << count << " seeds, " << confirmed << " confirmed messages\n";
-  EXPECT_GT(confirmed, 20 * count);
+  std::cout << seeds_.count << " seeds, " << confirmed << " confirmed messages, " << dead_letters
+            << " dead letters, " << pushes << " pushes\n";
+  EXPECT_GT(confirmed, 20 * seeds_.count);
+  if (seeds_.count < 50) return;
+  EXPECT_GT(dead_letters, seeds_.count / 2);
+  EXPECT_GT(pushes, seeds_.count);
 }
 
 TEST_F(ClusterFaults, FollowFromTheSeed) {

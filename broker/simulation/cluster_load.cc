@@ -6,7 +6,7 @@
 namespace tidings {
 namespace {
 
-constexpr char kUnread[] = "unread";
+constexpr int kKeys = 8;
 constexpr int kStreamWindow = 20;
 
 // The broker died, so the call has no outcome.
@@ -23,6 +23,7 @@ absl::Status ClusterLoad::Start() {
     history_.OnCreated(subscription, executor_.Uptime());
   }
   unread_[kUnread] = false;
+  RETURN_IF_ERROR(features_.Start(kTopic));
   Step();
   return absl::OkStatus();
 }
@@ -38,16 +39,18 @@ void ClusterLoad::Step() {
 }
 
 void ClusterLoad::Publish(SimulatedBroker& broker) {
-  std::vector<std::string> messages(1 + random_() % 3);
-  for (std::string& data : messages) {
-    data = absl::StrCat("message-", ++last_id_, " ");
+  const std::string key = random_() % 4 == 0 ? "" : RandomKey(random_, kKeys);
+  Messages messages(1 + random_() % 3);
+  for (pubsub::PubsubMessage& message : messages) {
+    std::string data = absl::StrCat("message-", ++last_id_, " ");
     data.append(random_() % 300, static_cast<char>(random_()));
-    history_.OnPublishing(data, executor_.Uptime());
+    message = RandomMessage(random_, data, key);
   }
-  Client(broker).Publish(kTopic, messages, [this, messages](const auto& response) {
+  history_.OnPublishing(messages, executor_.Uptime());
+  Client(broker).PublishMessages(kTopic, messages, [this, messages](const auto& response) {
     history_.OnOutcome("Publish", response.status());
     for (int i = 0; response.ok() && i < response->message_ids_size(); ++i) {
-      history_.OnConfirmed(messages[i], response->message_ids(i));
+      history_.OnConfirmed(messages[i].data(), response->message_ids(i), executor_.Uptime());
     }
   });
 }
@@ -134,11 +137,6 @@ void ClusterLoad::RemakeScratch(Client& client) {
     status = steps[i](any);
   }
   history_.OnOutcome("a step in a topic's life", UnlessCutShort(status));
-}
-
-SimulatedBroker* ClusterLoad::AnyBroker() {
-  const std::vector<int> nodes = cluster_.RunningNodes();
-  return nodes.empty() ? nullptr : cluster_.broker(nodes[random_() % nodes.size()]);
 }
 
 }  // namespace tidings

@@ -54,11 +54,14 @@ absl::Status CheckEnd(SimulatedCluster& cluster, ClusterLoad& load, History& his
   for (const auto& [holder, is_snapshot] : holders) {
     RETURN_IF_ERROR(ReadBack(cluster, history, holder, is_snapshot, nodes[turn++ % nodes.size()]));
   }
+  ASSIGN_OR_RETURN(const Messages stored,
+                   Client(*cluster.broker(nodes[0])).Peek(ClusterLoad::kUnread));
+  RETURN_IF_ERROR(load.features().CheckEnd(stored));
   return CheckReplicasAgree(cluster);
 }
 
 absl::Status Run(SimulatedCluster& cluster, History& history, std::mt19937_64& random,
-                 std::string& story) {
+                 RunOutcome& outcome) {
   for (int node = 0; node < cluster.options().listed_peers; ++node) {
     RETURN_IF_ERROR(cluster.Start(node));
   }
@@ -70,11 +73,14 @@ absl::Status Run(SimulatedCluster& cluster, History& history, std::mt19937_64& r
     nemesis.Strike();
   }
   const bool settled = nemesis.Heal();
-  story = nemesis.story();
+  outcome.story = load.features().story() + nemesis.story();
   load.Stop();
   RETURN_IF_ERROR(history.verdict());
   if (!settled) return absl::InternalError("it does not settle" + Describe(cluster));
-  return CheckEnd(cluster, load, history);
+  RETURN_IF_ERROR(CheckEnd(cluster, load, history));
+  outcome.dead_letters = load.features().dead_letters();
+  outcome.pushes = load.features().pushes();
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -91,7 +97,7 @@ RunOutcome RunCluster(uint64_t seed, const std::function<void(SimulatedCluster&)
     outcome.fingerprint = outcome.fingerprint * 31 + from * 7 + to + packet.header.size();
   };
   if (plant) plant(cluster);
-  outcome.verdict = Run(cluster, history, random, outcome.story);
+  outcome.verdict = Run(cluster, history, random, outcome);
   outcome.confirmed = history.confirmed().size();
   return outcome;
 }

@@ -9,8 +9,10 @@ namespace tidings {
 
 struct RunOutcome {
   absl::Status verdict;
-  std::string story;  // The faults, with their times.
+  std::string story;  // The subscriptions, and the faults with their times.
   size_t confirmed = 0;
+  int dead_letters = 0;
+  int pushes = 0;
   uint64_t fingerprint = 0;  // Of every packet, in order.
 };
 

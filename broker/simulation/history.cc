@@ -1,6 +1,7 @@
 #include "broker/simulation/history.h"
 
 #include "absl/strings/str_cat.h"
+#include "broker/simulation/features.h"
 
 namespace tidings {
 namespace {
@@ -8,12 +9,18 @@ namespace {
 // How long a leader that is cut off may go on delivering.
 constexpr absl::Duration kDeposedFor = absl::Seconds(1);
 
-std::string Label(const std::string& data) { return data.substr(0, data.find(' ')); }
-
 }  // namespace
 
-void History::OnConfirmed(const std::string& data, const std::string& id) {
-  messages_.at(data).confirmed = true;
+void History::OnPublishing(const Messages& request, absl::Duration now) {
+  const size_t first = messages_.size();
+  for (const pubsub::PubsubMessage& message : request) {
+    messages_.emplace(message.data(), Message{message, first, messages_.size(), now});
+    data_by_key_[message.ordering_key()].push_back(message.data());
+  }
+}
+
+void History::OnConfirmed(const std::string& data, const std::string& id, absl::Duration now) {
+  messages_.at(data).confirmed_at = now;
   confirmed_.push_back(data);
   NoteId(data, id);
 }
@@ -23,7 +30,10 @@ void History::OnDelivered(const std::string& subscription, const Received& messa
   const Holder& holder = holders_[subscription];
   for (const pubsub::ReceivedMessage& received : messages) {
     const std::string& data = received.message().data();
-    if (!messages_.contains(data)) return Fail(absl::StrCat("altered ", Label(data)));
+    if (!Knows(data) || received.message().ordering_key() != Published(data).ordering_key() ||
+        AttributeOf(received.message(), "color") != AttributeOf(Published(data), "color")) {
+      return Fail(absl::StrCat("altered ", Label(data)));
+    }
     NoteId(data, received.message().message_id());
     if (holder.acked_at.contains(data) && holder.acked_at.at(data) + kDeposedFor < asked_at) {
       Fail(absl::StrCat(subscription, " forgot the ack of ", Label(data)));
@@ -61,11 +71,18 @@ void History::CheckRest(const std::string& holder_id, const Received& rest) {
   const Holder& holder = holders_.at(holder_id);
   const std::vector<std::string> left = DataOf(rest);
   for (const auto& [data, message] : messages_) {
-    if (message.confirmed && message.sent_at > holder.since && !holder.maybe_acked.contains(data) &&
-        !std::ranges::binary_search(left, data)) {
+    if (message.confirmed_at && message.sent_at > holder.since &&
+        !holder.maybe_acked.contains(data) && !std::ranges::binary_search(left, data)) {
       Fail(absl::StrCat(holder_id, " lost ", Label(data)));
     }
   }
+}
+
+bool History::Precedes(const std::string& first, const std::string& second) const {
+  const Message& one = messages_.at(first);
+  const Message& other = messages_.at(second);
+  if (one.request == other.request) return one.number < other.number;
+  return one.confirmed_at && *one.confirmed_at < other.sent_at;
 }
 
 void History::Fail(const std::string& what) { verdict_.Update(absl::InternalError(what)); }

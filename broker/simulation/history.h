@@ -16,8 +16,8 @@ class History {
  public:
   // A subscription or snapshot, which has to get all that is published from now on.
   void OnCreated(const std::string& holder, absl::Duration now) { holders_[holder].since = now; }
-  void OnPublishing(const std::string& data, absl::Duration now) { messages_[data].sent_at = now; }
-  void OnConfirmed(const std::string& data, const std::string& id);
+  void OnPublishing(const Messages& request, absl::Duration now);
+  void OnConfirmed(const std::string& data, const std::string& id, absl::Duration now);
   void OnDelivered(const std::string& subscription, const Received& messages,
                    absl::Duration asked_at);
   void OnAcking(const std::string& subscription, const Received& messages);
@@ -33,12 +33,22 @@ class History {
   const absl::Status& verdict() const { return verdict_; }
   absl::Duration SentAt(const std::string& data) const { return messages_.at(data).sent_at; }
   const std::vector<std::string>& confirmed() const { return confirmed_; }
+  bool Knows(const std::string& data) const { return messages_.contains(data); }
+  const pubsub::PubsubMessage& Published(const std::string& data) const {
+    return messages_.at(data).published;
+  }
+  const std::vector<std::string>& WithKey(const std::string& key) { return data_by_key_[key]; }
+  // Whether the first is surely stored, and before the second, if that is.
+  bool Precedes(const std::string& first, const std::string& second) const;
 
  private:
   struct Message {
+    pubsub::PubsubMessage published;
+    size_t request;
+    size_t number;  // In the order of sending.
     absl::Duration sent_at;
-    bool confirmed = false;
-    std::string id;
+    std::optional<absl::Duration> confirmed_at{};
+    std::string id{};
   };
   struct Holder {
     absl::Duration since;
@@ -50,6 +60,7 @@ class History {
 
   std::map<std::string, Message> messages_;
   std::map<std::string, std::string> data_by_id_;
+  std::map<std::string, std::vector<std::string>> data_by_key_;
   std::vector<std::string> confirmed_;
   std::map<std::string, Holder> holders_;
   absl::Status verdict_;

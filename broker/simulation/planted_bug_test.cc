@@ -1,35 +1,16 @@
 // Each of the cluster run's checks has to catch a bug that is planted in the disks or the packets.
 
-#include <sys/wait.h>
-#include <unistd.h>
+#include "broker/simulation/planted_bug.h"
 
 #include <set>
 
 #include "absl/strings/match.h"
 #include "broker/partition/entry.h"
-#include "broker/simulation/cluster_run.h"
-#include "common/log.h"
-#include "gmock/gmock.h"
 
 namespace tidings {
 namespace {
 
-using Plant = std::function<void(SimulatedCluster&)>;
 using Tamper = std::function<void(int from, int to, wire::Envelope&, std::vector<Payload>&)>;
-
-testing::AssertionResult IsCaught(const Plant& plant, const std::string& complaint) {
-  EXPECT_TRUE(SetLogLevel("error").ok());
-  for (uint64_t seed = 0; seed < 50; ++seed) {
-    // In a process of its own, since one of the broker's CHECKs may catch the bug first.
-    const pid_t child = fork();
-    if (child == 0)
-      _exit(absl::StrContains(RunCluster(seed, plant).verdict.message(), complaint) ? 0 : 1);
-    if (int status = -1; waitpid(child, &status, 0) == child && status == 0) {
-      return testing::AssertionSuccess();
-    }
-  }
-  return testing::AssertionFailure() << "no run said " << complaint;
-}
 
 Plant InPackets(const Tamper& tamper) {
   return [tamper](SimulatedCluster& cluster) {

@@ -1,9 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "absl/strings/match.h"
+#include "broker/simulation/seeds.h"
 #include "broker/simulation/workload.h"
 #include "common/status_macros.h"
 
@@ -82,14 +81,8 @@ class PowerLossRun {
   int deleted_segments_ = 0;
 };
 
-// TIDINGS_SIMULATION_SEEDS makes it a soak.
-int SeedCount() {
-  const char* count = std::getenv("TIDINGS_SIMULATION_SEEDS");
-  return count == nullptr ? 2 : std::stoi(count);
-}
-
 class PowerLoss : public testing::TestWithParam<int> {};
-INSTANTIATE_TEST_SUITE_P(Seed, PowerLoss, testing::Range(0, SeedCount()));
+INSTANTIATE_TEST_SUITE_P(Seed, PowerLoss, testing::Range(0, Seeds(2).count));
 
 TEST_P(PowerLoss, AtAnyChangeToTheDiskBreaksNoPromise) {
   PowerLossRun run(GetParam());

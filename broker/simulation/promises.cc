@@ -1,8 +1,6 @@
 #include "broker/simulation/promises.h"
 
-#include <algorithm>
-
-#include "common/proto_time.h"
+#include "broker/simulation/features.h"
 #include "common/status_macros.h"
 
 namespace tidings {
@@ -14,9 +12,6 @@ template <typename... Words>
 absl::Status Broken(const std::string& holder, const Words&... words) {
   return absl::InternalError(absl::StrCat(holder, " ", words...));
 }
-
-// The start of the data tells messages apart.
-std::string Label(const std::string& data) { return data.substr(0, data.find(' ')); }
 
 absl::Status CheckMessages(const Promises& promises, const std::string& id,
                            const Promises::Holder& holder, const Received& messages) {
@@ -43,20 +38,10 @@ absl::Status CheckMessages(const Promises& promises, const std::string& id,
 
 absl::Status CheckFigures(const std::string& id, const std::optional<v1::RegionBacklog>& reported,
                           const Received& messages) {
-  v1::RegionBacklog counted;
-  counted.set_region("local");
-  absl::Time oldest = absl::InfiniteFuture();
-  for (const pubsub::ReceivedMessage& received : messages) {
-    pubsub::PubsubMessage published;
-    published.set_data(received.message().data());
-    counted.set_messages(counted.messages() + 1);
-    counted.set_bytes(counted.bytes() + static_cast<int64_t>(published.ByteSizeLong()));
-    oldest = std::min(oldest, FromProto(received.message().publish_time()));
-  }
-  if (!messages.empty()) *counted.mutable_oldest_publish_time() = ToProto(oldest);
-  if (reported && reported->SerializeAsString() == counted.SerializeAsString()) {
-    return absl::OkStatus();
-  }
+  Messages held;
+  for (const pubsub::ReceivedMessage& received : messages) held.push_back(received.message());
+  const v1::RegionBacklog counted = FiguresOf(held);
+  if (reported && HaveSameBacklog(*reported, counted)) return absl::OkStatus();
   return Broken(id, "reports ", reported ? reported->ShortDebugString() : "nothing", " but has ",
                 counted.ShortDebugString());
 }

@@ -48,6 +48,34 @@ TEST_F(Retention, AStragglerBehindAckedMessagesExpires) {
   EXPECT_THAT(PullData("billing"), ElementsAre("kept"));
 }
 
+TEST_F(Retention, ExpiredMessagesAreCountedOnceAndAckedOnesAreNot) {
+  ASSERT_OK(client_->CreateSubscription("billing", "orders", kTenMinutes));
+  ASSERT_OK(client_->Publish("orders", {"leased", "acked", "leased too"}));
+  const Received leased = Pull("billing");
+  ASSERT_OK(client_->Ack("billing", {leased.at(1)}));
+  ASSERT_OK(client_->Publish("orders", {"never delivered"}));
+  Pass(absl::Minutes(11));
+  ASSERT_OK(client_->Ack("billing", leased));
+  ASSERT_OK(Restart());
+
+  const v1::RegionBacklog figures = Figures("billing");
+  EXPECT_EQ(figures.messages(), 0);
+  EXPECT_EQ(figures.totals().ShortDebugString(), "received: 4 acked: 1 expired: 3");
+}
+
+TEST_F(Retention, DetachingGivesTheSpaceBackForGood) {
+  ASSERT_OK(client_->CreateSubscription("billing", "orders", "retain_acked_messages: true"));
+  PublishPlenty();
+  ASSERT_OK(client_->Detach("billing"));
+  ASSERT_OK(client_->Publish("orders", {"later"}));
+  Pass(absl::ZeroDuration());
+  EXPECT_LT(SegmentBytes(), kFewSegments);
+
+  ASSERT_OK(Restart());
+  EXPECT_EQ(Unacked("billing"), 0);
+  EXPECT_TRUE(absl::IsFailedPrecondition(client_->PullAll("billing").status()));
+}
+
 TEST_F(Retention, EachSubscriptionHasItsOwnLimit) {
   ASSERT_OK(client_->CreateSubscription("brief", "orders", kTenMinutes));
   ASSERT_OK(client_->CreateSubscription("patient", "orders"));
@@ -197,6 +225,32 @@ TEST_F(Expiration, OnlyAnIdleSubscriptionExpires) {
   EXPECT_TRUE(Passes(client_->GetSubscription("used")));
   Pass(400 * kDay);
   EXPECT_TRUE(Passes(client_->GetSubscription("lasting")));
+}
+
+TEST_F(Expiration, AnOpenStreamCountsAsUse) {
+  ASSERT_OK(client_->CreateSubscription("streamed", "orders", kTwoDays));
+  Received received;
+  const HangUp hang_up = Subscribe("streamed", received);
+  for (int day = 0; day < 5; ++day) Pass(kDay);
+  EXPECT_TRUE(Passes(client_->GetSubscription("streamed")));
+
+  hang_up();
+  for (int day = 0; day < 4; ++day) Pass(kDay);
+  EXPECT_TRUE(absl::IsNotFound(client_->GetSubscription("streamed")));
+}
+
+TEST_F(Expiration, ASnapshotOutlivesItsExpiredSourceAndThenExpiresToo) {
+  ASSERT_OK(client_->CreateSubscription("idle", "orders", kTwoDays));
+  ASSERT_OK(client_->Publish("orders", {"order"}));
+  ASSERT_OK(client_->CreateSnapshot("before", "idle"));
+  Pass(3 * kDay);
+  ASSERT_TRUE(absl::IsNotFound(client_->GetSubscription("idle")));
+
+  ASSERT_OK(client_->CreateSubscription("heir", "orders"));
+  ASSERT_OK(client_->Seek("heir", "before", "in time"));
+  EXPECT_THAT(PullData("heir"), ElementsAre("order"));
+  Pass(4 * kDay + absl::Minutes(2));
+  EXPECT_TRUE(absl::IsNotFound(client_->Seek("heir", "before", "too late").status()));
 }
 
 TEST_F(Expiration, UseIsRememberedAcrossARestart) {

@@ -96,6 +96,7 @@ absl::Status SimulatedBroker::Start() {
   Node::Options options = options_.node;
   options.cache_bytes = kCacheBytes;
   options.seed = options_.seed;
+  options.http = &http_;
   options.on_disk_failure = [this](const auto& status) { disk_failure_.Update(status); };
   node_ = std::make_unique<Node>(*volume_, executors, options);
   api_ = ApiOf(*node_);
@@ -110,7 +111,9 @@ void SimulatedBroker::Send(const std::string& method, const google::protobuf::Me
       timeout, [this, reply = std::move(reply)](auto response) mutable {
         if (!is_dead()) reply(std::move(response));
       }));
-  Task handle = [this, &call, method, wire = request.SerializeAsString()] {
+  std::string wire = request.SerializeAsString();
+  if (request_tap) request_tap(method, wire);
+  Task handle = [this, &call, method, wire = std::move(wire)] {
     if (const absl::Status status = api_.unary.at(method)(wire, call); !status.ok()) {
       call.Finish(status);
     }
@@ -118,14 +121,16 @@ void SimulatedBroker::Send(const std::string& method, const google::protobuf::Me
   process_.paused_until > scheduler_.uptime() ? inbox_.Post(std::move(handle)) : handle();
 }
 
-void SimulatedBroker::Open(const std::string& method, const google::protobuf::MessageLite& request,
-                           Reply<std::string> reader) {
+HangUp SimulatedBroker::Open(const std::string& method,
+                             const google::protobuf::MessageLite& request,
+                             Reply<std::string> reader) {
   const auto stream = std::make_shared<SimulatedStream>(inbox_, std::move(reader));
   stream->handler = streams_.emplace_back(api_.streaming.at(method)(stream)).get();
   inbox_.Post([stream, wire = request.SerializeAsString()] {
     stream->handler->OnStart();
     stream->handler->OnRequest(wire);
   });
+  return [open = stream.get()] { open->Finish(absl::CancelledError()); };
 }
 
 void SimulatedBroker::ReadBacklogs(absl::AnyInvocable<void(v1::BacklogUpdate)> reply) {

@@ -10,9 +10,15 @@
 #include "broker/node/node.h"
 #include "broker/simulation/scheduler.h"
 #include "broker/simulation/simulated_disk.h"
+#include "broker/simulation/simulated_http.h"
 #include "tidings/v1/admin.pb.h"
 
 namespace tidings {
+
+// Cancels a streaming call. Not after its broker has stopped.
+using HangUp = std::function<void()>;
+// May change a unary call's encoded request, to plant a bug.
+using RequestTap = std::function<void(const std::string& method, std::string& request)>;
 
 // One life of a real broker, from its API's handlers down, on simulated threads, clocks and disk.
 // It works only inside RunFor and RunUntil. Not thread-safe.
@@ -55,8 +61,8 @@ class SimulatedBroker {
             Reply<std::string> reply);
 
   // Sends one request on a streaming call. `reader` gets each response, and then how it ended.
-  void Open(const std::string& method, const google::protobuf::MessageLite& request,
-            Reply<std::string> reader);
+  HangUp Open(const std::string& method, const google::protobuf::MessageLite& request,
+              Reply<std::string> reader);
   // Every subscription's backlog.
   void ReadBacklogs(absl::AnyInvocable<void(v1::BacklogUpdate)> reply);
 
@@ -76,6 +82,9 @@ class SimulatedBroker {
   // What a real broker would have exited with. This one goes on, to show that it does no harm.
   const absl::Status& disk_failure() const { return disk_failure_; }
 
+  RequestTap request_tap;
+  PushEndpoint push_endpoint;
+
  private:
   bool Step(absl::Duration limit);
 
@@ -89,6 +98,7 @@ class SimulatedBroker {
   std::list<std::shared_ptr<StreamHandler>> streams_;
   std::unique_ptr<Volume> volume_;
   std::unique_ptr<Node> node_;
+  SimulatedHttp http_{inbox_, push_endpoint};
   Api api_;
   absl::Duration timeout_ = absl::Minutes(1);
   absl::Status disk_failure_;

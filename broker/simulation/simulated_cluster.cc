@@ -51,6 +51,10 @@ absl::Status SimulatedCluster::StartOnce(int node, std::optional<uint64_t> survi
       .shards = options_.shards,
       .node = options});
   machine.broker->process().clock_error = machine.clock_error;
+  machine.broker->request_tap = request_tap;
+  machine.broker->push_endpoint = [this](const auto& request, const auto& answer) {
+    push_endpoint(request, answer);
+  };
   return machine.broker->Start();
 }
 
@@ -162,6 +166,11 @@ std::vector<int> SimulatedCluster::RunningNodes() {
     if (broker(node) != nullptr) nodes.push_back(node);
   }
   return nodes;
+}
+
+SimulatedBroker* SimulatedCluster::AnyBroker(std::mt19937_64& random) {
+  const std::vector<int> nodes = RunningNodes();
+  return nodes.empty() ? nullptr : broker(nodes[random() % nodes.size()]);
 }
 
 std::optional<int> SimulatedCluster::LeaderOf(GroupId group) {

@@ -43,6 +43,8 @@ class SimulatedCluster {
   // Null unless it runs.
   SimulatedBroker* broker(int node);
   std::vector<int> RunningNodes();
+  // Null if none runs.
+  SimulatedBroker* AnyBroker(std::mt19937_64& random);
   // The node that leads the group, by its own account.
   std::optional<int> LeaderOf(GroupId group);
   // Of a node that is stopped.
@@ -57,6 +59,8 @@ class SimulatedCluster {
   // Decides how each change to a disk goes.
   std::function<SimulatedDisk::Outcome(int node, SimulatedDisk::Operation, const std::string& path)>
       disk_observer;
+  RequestTap request_tap;
+  PushEndpoint push_endpoint;
 
  private:
   struct Doom {
