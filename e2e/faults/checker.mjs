@@ -1,6 +1,8 @@
 // Holds a history against the broker's promises. A call that failed may or may not have taken
 // effect, so it obliges the broker to nothing and permits either outcome.
 
+import { checkFeatures, deadLettersOf, isRefused } from './feature-checker.mjs';
+
 /** @typedef {import('./history.mjs').History} History */
 /** @typedef {{rule: string, detail: string}} Violation */
 
@@ -20,12 +22,13 @@ export function check(history) {
     ...checkCreates(history),
     ...checkBacklogs(history),
     ...checkErrors(history),
+    ...checkFeatures(history),
   ];
 }
 
 /**
  * A subscription owes each message whose publish began after its creation, if that was confirmed or
- * if anyone received the message. Only an ack releases it.
+ * if anyone received the message. Only an ack releases it, or a dead-letter topic that has it.
  *
  * @param {History} history
  */
@@ -34,11 +37,14 @@ function* checkLosses(history) {
   for (const { name, topic, endMs, error } of history.creates) {
     if (!topic || error) continue;
     const acks = history.acks.filter(({ subscription }) => subscription === name);
-    const acked = new Set(acks.flatMap(({ keys }) => keys));
+    const released = new Set([
+      ...acks.filter((ack) => !isRefused(ack)).flatMap(({ keys }) => keys),
+      ...deadLettersOf(history, name).map(({ key }) => key),
+    ]);
     const owed = history.publishes
       .filter((publish) => publish.topic === topic && publish.startMs > endMs)
       .flatMap(({ messages, error }) => messages.filter(({ key }) => !error || seen.has(key)))
-      .filter(({ key }) => !acked.has(key));
+      .filter(({ key }) => !released.has(key));
     const readBacks = history.readBacks.filter(({ subscription }) => subscription === name);
     if (readBacks.length === 0) yield { rule: 'unread', detail: `${name} was not read back` };
     for (const { source, messages } of readBacks) {
@@ -61,7 +67,7 @@ function* checkContents(history) {
   for (const { subscription, message } of deliveries(history)) {
     const original = sent.get(message.key);
     const detail = `${subscription} delivered ${message.key}`;
-    if (!original || original.topic !== topicOf.get(subscription)) {
+    if (!original || original.topic !== topicOf.get(message.deadLetter?.source ?? subscription)) {
       yield { rule: 'invented', detail: `${detail}, which was not sent to its topic` };
     } else if (original.digest !== message.digest) {
       yield { rule: 'altered', detail: `${detail} with other contents` };
@@ -94,13 +100,19 @@ function* checkIds(history) {
     if (!error) yield* messages.flatMap(({ key }, index) => identify(topic, key, ids[index]));
   }
   for (const { subscription, message } of deliveries(history)) {
+    if (message.deadLetter) continue; // It is a new message.
     yield* identify(topicOf.get(subscription), message.key, message.id);
     yield* establish(`the publish time of ${message.key}`, message.publishTime);
   }
 }
 
-/** @param {History} history */
+/**
+ * With ordering, a message comes again with an earlier one of its key, though it was acked.
+ *
+ * @param {History} history
+ */
 function* checkAcks(history) {
+  const ordered = subscriptionsWith(history, 'ordered');
   /** @type {Map<string, number>} */
   const ackedAtMs = new Map();
   for (const { subscription, keys, endMs } of history.acks.filter(({ error }) => !error)) {
@@ -111,6 +123,7 @@ function* checkAcks(history) {
   }
   for (const { subscription, message, startMs, source } of deliveries(history)) {
     const what = `${message.key} on ${subscription}`;
+    if (ordered.has(subscription) && message.orderingKey) continue;
     if (startMs > (ackedAtMs.get(what) ?? Infinity)) {
       yield { rule: 'redelivered', detail: `${what} came ${source} after its ack was confirmed` };
     }
@@ -150,7 +163,10 @@ function* checkBacklogs({ readBacks }) {
  *
  * @param {History} history
  */
-function* checkErrors({ creates, publishes, pulls, acks }) {
+function* checkErrors(history) {
+  const { creates, publishes, pulls } = history;
+  const exactlyOnce = subscriptionsWith(history, 'exactlyOnce');
+  const acks = history.acks.filter((ack) => !(isRefused(ack) && exactlyOnce.has(ack.subscription)));
   for (const [kind, calls] of Object.entries({ creates, publishes, pulls, acks })) {
     for (const { broker, error, endMs } of calls) {
       if (!error || OUTAGE_ERRORS.includes(error)) continue;
@@ -158,6 +174,14 @@ function* checkErrors({ creates, publishes, pulls, acks }) {
       yield { rule: 'error', detail: `${detail} at ${(endMs / 1000).toFixed(1)} s` };
     }
   }
+}
+
+/**
+ * @param {History} history
+ * @param {'ordered' | 'exactlyOnce'} feature
+ */
+function subscriptionsWith({ creates }, feature) {
+  return new Set(creates.filter(({ features }) => features?.[feature]).map(({ name }) => name));
 }
 
 /** @param {History} history */

@@ -67,6 +67,46 @@ export async function readBack(members, subscriptions) {
   }));
 }
 
+/**
+ * For a subscription that pulls cannot empty without acks, or would change. It tries until every
+ * broker's figures match, since the end of a lease can still dead-letter a message.
+ *
+ * @param {Member[]} members
+ * @param {string} subscription
+ * @returns {Promise<import('./history.mjs').ReadBack>}
+ */
+export async function peekBack(members, subscription) {
+  const watches = members.map(({ api }) => api.watchBacklog());
+  for (const endMs = performance.now() + PATIENCE_MS; ; await sleep(50)) {
+    const messages = await waitFor(`a Peek at ${subscription}`, () =>
+      peek(members[0], subscription),
+    );
+    const figures = members.map(({ nodeId }, i) => ({
+      broker: nodeId,
+      backlog: latestBacklogs(watches[i].responses).get(subscription),
+    }));
+    const agree = figures.every(({ backlog }) => backlog?.messages === messages.length);
+    if (!agree && performance.now() < endMs) continue;
+    for (const watch of watches) watch.call.cancel();
+    return { subscription, source: 'by Peek', messages, figures };
+  }
+}
+
+/**
+ * @param {Member} member
+ * @param {string} subscription
+ */
+async function peek(member, subscription) {
+  const messages = [];
+  let pageToken = '';
+  do {
+    const page = await member.call('Peek', { subscription, maxMessages: 1000, pageToken });
+    for (const message of page.messages) messages.push(describeDelivered({ message }));
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return messages;
+}
+
 class Reader {
   /** @type {Map<string, Delivered>} by id */
   held = new Map();

@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util';
 
 import { BrokerCluster } from '../support/broker-cluster.mjs';
 import { FAULTS } from './faults.mjs';
+import { isRefused } from './feature-checker.mjs';
 import { Random } from './random.mjs';
 import { Trial } from './trial.mjs';
 
@@ -59,13 +60,17 @@ async function injectFaults({ cluster, workload }, random, minutes) {
 }
 
 /** @param {import('./history.mjs').History} history */
-function reportTotals({ creates, publishes, pulls, acks, readBacks }) {
-  for (const [kind, calls] of Object.entries({ creates, publishes, pulls, acks })) {
+function reportTotals({ creates, publishes, pulls, acks, nacks, readBacks }) {
+  for (const [kind, calls] of Object.entries({ creates, publishes, pulls, acks, nacks })) {
     const failed = calls.filter(({ error }) => error).length;
     report(`${kind}: ${calls.length - failed} confirmed, ${failed} failed`);
   }
   const messages = readBacks.reduce((sum, each) => sum + each.messages.length, 0);
   report(`read back: ${messages} messages in ${readBacks.length} readings`);
+  const deadLetters = readBacks.flatMap((each) => each.messages).filter((each) => each.deadLetter);
+  report(
+    `features: ${deadLetters.length} dead letters, ${acks.filter(isRefused).length} stale acks`,
+  );
 }
 
 /**
@@ -104,6 +109,7 @@ async function run() {
   await cluster.start();
   for (const member of cluster.members) member.supervised = true;
   await trial.workload.start();
+  await trial.workload.startFeatures();
   await injectFaults(trial, random, minutes);
   report('reading back');
   return trial.judge();

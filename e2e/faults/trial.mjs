@@ -5,7 +5,7 @@ import assert from 'node:assert/strict';
 import { BrokerCluster } from '../support/broker-cluster.mjs';
 import { check } from './checker.mjs';
 import { Random } from './random.mjs';
-import { listResources, readBack } from './read-back.mjs';
+import { listResources, peekBack, readBack } from './read-back.mjs';
 import { Workload } from './workload.mjs';
 
 export class Trial {
@@ -42,7 +42,10 @@ export class Trial {
     history.listings = await Promise.all(cluster.active.map(listResources));
     const created = history.creates.filter(({ topic, error }) => topic && !error);
     const subscriptions = new Set([...workload.audits, ...created.map(({ name }) => name)]);
+    for (const name of workload.featured) subscriptions.delete(name);
     history.readBacks = await readBack(cluster.active, [...subscriptions]);
+    for (const name of workload.featured)
+      history.readBacks.push(await peekBack(cluster.active, name));
     await this.#readEachVolume();
 
     return [...check(history), ...cluster.crashes.map((detail) => ({ rule: 'crash', detail }))];

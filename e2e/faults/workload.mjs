@@ -12,11 +12,14 @@ import { Client } from './client.mjs';
 // Each broker has clients of its own, which stay with it through a fault. Clients that chose a
 // broker for each call would soon all be waiting for the one that is frozen.
 const MAX_BROKERS = 5;
+const ORDERING_KEYS = 8;
 
 export class Workload {
   client = new Client();
   /** @type {string[]} subscriptions that nobody consumes, to be read back at the end */
   audits = [];
+  /** @type {string[]} those with features, and last the one that has their dead letters */
+  featured = [];
   #cluster;
   #random;
   #stop = new AbortController();
@@ -57,13 +60,45 @@ export class Workload {
     return this;
   }
 
+  /** Adds a topic whose subscriptions have ordering, exactly-once delivery and dead-lettering. */
+  async startFeatures() {
+    const { client } = this;
+    const [topic, deadLetterTopic] = [await this.create(), await this.create()];
+    const graveyard = await this.create(deadLetterTopic);
+    const ordered = await this.create(topic, { ordered: true });
+    const once = await this.create(topic, { exactlyOnce: true });
+    const poisoned = await this.create(topic, { maxAttempts: 5, deadLetterTopic });
+    this.featured = [ordered, once, poisoned, graveyard];
+
+    for (let nodeId = 0; nodeId < MAX_BROKERS; nodeId++) {
+      this.#repeat(nodeId, 150, (member) => {
+        const orderingKey = `key-${this.#random.below(ORDERING_KEYS)}`;
+        return client.publish(member, topic, this.#sizes(3, 100), orderingKey);
+      });
+      this.#consume(nodeId, ordered, (received) => this.#answerSlowly(ordered, received));
+      this.#consume(nodeId, once, (received) => {
+        // One by one, so that a call's status is that of its id.
+        for (const one of received) this.#answerSlowly(once, [one], { acksAfterNack: true });
+      });
+      this.#consume(nodeId, poisoned, (received) => {
+        const poison = received.filter(({ message }) => message.data[0] < 32);
+        if (poison.length > 0) this.#spawn(() => client.nack(this.#anyMember(), poisoned, poison));
+        this.#answer(
+          poisoned,
+          received.filter((each) => !poison.includes(each)),
+        );
+      });
+    }
+  }
+
   /**
    * Tries until the creation of a topic, or of a subscription to `topic`, is confirmed.
    *
    * @param {string} [topic]
+   * @param {import('./history.mjs').Features} [features]
    */
-  create(topic) {
-    return waitFor('a create', () => this.client.create(this.#anyMember(), topic));
+  create(topic, features) {
+    return waitFor('a create', () => this.client.create(this.#anyMember(), topic, features));
   }
 
   /**
@@ -108,9 +143,54 @@ export class Workload {
       if (this.#random.below(10) === 0) {
         return this.client.nack(this.#anyMember(), subscription, received);
       }
-      while (!(await this.client.ack(this.#anyMember(), subscription, received))) {
-        if (!(await this.#pause(100))) return;
+      await this.#ack(subscription, received);
+    });
+  }
+
+  /**
+   * The same, but some messages are held for long enough that a fault meets their leases.
+   *
+   * @param {string} subscription
+   * @param {Received[]} received
+   */
+  #answerSlowly(subscription, received, { acksAfterNack = false } = {}) {
+    if (received.length === 0) return;
+    this.#spawn(async () => {
+      if (this.#random.below(8) === 0 && !(await this.#pause(this.#random.below(3000)))) return;
+      if (this.#random.below(10) === 0) {
+        await this.client.nack(this.#anyMember(), subscription, received);
+        if (!acksAfterNack || !(await this.#pause(this.#random.below(500)))) return;
       }
+      await this.#ack(subscription, received);
+    });
+  }
+
+  /**
+   * @param {string} subscription
+   * @param {Received[]} received
+   */
+  async #ack(subscription, received) {
+    while (!(await this.client.ack(this.#anyMember(), subscription, received))) {
+      if (!(await this.#pause(100))) return;
+    }
+  }
+
+  /**
+   * Broker 0 has a stream, and the others pull.
+   *
+   * @param {number} nodeId
+   * @param {string} subscription
+   * @param {(received: Received[]) => void} onReceived
+   */
+  #consume(nodeId, subscription, onReceived) {
+    const { client } = this;
+    this.#repeat(nodeId, 150, async (member) => {
+      if (nodeId > 0) return onReceived(await client.pull(member, subscription));
+      const ended = new AbortController();
+      // A stream that stayed would get every message first.
+      this.#pause(1000).then(() => ended.abort());
+      await client.stream(member, subscription, ended.signal, onReceived);
+      await this.#pause(1000);
     });
   }
 
