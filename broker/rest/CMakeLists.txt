@@ -3,3 +3,7 @@ tidings_library(broker_rest
           routes.cc transcoder.cc url.cc
   DEPS pubsub_proto tidings_common)
 target_link_libraries(broker_rest PRIVATE absl::cleanup Boost::headers simdjson::simdjson ZLIB::ZLIB)
+
+tidings_test(broker_rest_test
+  SOURCES json_test.cc request_parser_test.cc transcoder_test.cc
+  DEPS broker_rest)
