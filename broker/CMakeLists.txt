@@ -24,5 +24,6 @@ if(BUILD_TESTING)
 endif()
 
 tidings_program(tidings-broker
-  SOURCES cluster_flags.cc flags.cc main.cc
-  DEPS broker_api broker_port broker_tcp tidings_monitoring absl::cleanup absl::synchronization CLI11::CLI11)
+  SOURCES cluster_flags.cc flags.cc main.cc push_setup.cc
+  DEPS broker_api broker_curl broker_port broker_tcp tidings_monitoring absl::cleanup
+       absl::synchronization CLI11::CLI11)

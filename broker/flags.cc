@@ -29,6 +29,37 @@ void AddAddress(CLI::App& app, const std::string& flag, HostPort& address,
       ->default_str(address.ToString());
 }
 
+void AddRanges(CLI::App& app, const std::string& flag, std::vector<IpRange>& ranges,
+               const std::string& help) {
+  app.add_option_function<std::vector<std::string>>(
+         flag,
+         [flag, &ranges](const std::vector<std::string>& texts) {
+           for (const std::string& text : texts) {
+             const absl::StatusOr<IpRange> range = IpRange::Parse(absl::StripAsciiWhitespace(text));
+             if (!range.ok())
+               throw CLI::ValidationError(flag, std::string(range.status().message()));
+             ranges.push_back(*range);
+           }
+         },
+         help)
+      ->delimiter(',')
+      ->type_name("CIDR,");
+}
+
+void AddPushFlags(CLI::App& app, Flags& flags) {
+  AddRanges(app, "--push-deny", flags.push_deny,
+            "Where pushes may not go, besides link-local and cloud metadata addresses");
+  AddRanges(app, "--push-allow", flags.push_allow,
+            "Where they may go all the same. The narrowest range decides");
+  app.add_option("--push-max-window", flags.push_max_window,
+                 "The most push requests that one subscription has open")
+      ->check(CLI::Range(1, 30'000))
+      ->capture_default_str();
+  app.add_option("--push-ca-file", flags.push_ca_file,
+                 "Authorities for HTTPS endpoints, in PEM, besides the system's")
+      ->type_name("FILE");
+}
+
 std::string RegionError(const std::string& region) {
   const bool valid =
       !region.empty() && region.size() <= 63 && std::ranges::all_of(region, [](char c) {
@@ -87,6 +118,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
          "debug, info, warning or error")
       ->default_str("info");
 
+  AddPushFlags(app, flags);
   ClusterFlags cluster(app);
 
   try {

@@ -7,6 +7,8 @@
 
 #include "absl/time/time.h"
 #include "broker/catalog/plans.h"
+#include "broker/curl/ip_address.h"
+#include "broker/push/push_limits.h"
 #include "broker/storage/volume.h"
 #include "common/host_port.h"
 
@@ -27,6 +29,11 @@ struct Flags {
   std::optional<HostPort> peer_listen;  // Absent if there are no peers.
   absl::Duration quorum_wait;
   std::optional<uint64_t> survivor_of;
+
+  std::vector<IpRange> push_allow;
+  std::vector<IpRange> push_deny;
+  int64_t push_max_window = PushLimits().max_window;
+  std::string push_ca_file;
 };
 
 // The flags or, once it has printed the help, the version or an error, the code to exit with.

@@ -13,6 +13,7 @@
 #include "broker/flags.h"
 #include "broker/metrics/cluster_metrics.h"
 #include "broker/port/client_port.h"
+#include "broker/push_setup.h"
 #include "broker/storage/patient_disk.h"
 #include "broker/tcp/tcp_network.h"
 #include "broker/threads.h"
@@ -27,7 +28,8 @@
 namespace tidings {
 namespace {
 
-// Calls in hand take milliseconds. This is for a client that has stopped reading.
+// Calls in hand take milliseconds. This is for a client that has stopped reading, and for a
+// push endpoint that is slow.
 constexpr absl::Duration kStopGrace = absl::Seconds(5);
 
 absl::Status MakeDataFolder(const std::string& path) {
@@ -67,8 +69,18 @@ std::vector<prometheus::MetricFamily> CollectBacklogs(Node& node) {
   return BacklogGauges({all.changed().begin(), all.changed().end()}, FromProto(all.time()));
 }
 
+std::vector<prometheus::MetricFamily> CollectPushes(Node& node) {
+  std::promise<std::vector<PushStats>> promise;
+  std::future<std::vector<PushStats>> read = promise.get_future();
+  node.pushers().ReadStats([promise = std::move(promise)](std::vector<PushStats> all) mutable {
+    promise.set_value(std::move(all));
+  });
+  return PushMetrics(read.get());
+}
+
 std::vector<prometheus::MetricFamily> CollectMetrics(const Flags& flags, Node& node) {
   std::vector<prometheus::MetricFamily> metrics = ClusterMetrics(node.Describe(), node.repairs());
+  std::ranges::move(CollectPushes(node), std::back_inserter(metrics));
   if (flags.backlog_metrics) std::ranges::move(CollectBacklogs(node), std::back_inserter(metrics));
   return metrics;
 }
@@ -104,6 +116,7 @@ absl::Status Serve(const Flags& flags, Node& node, const Api& api) {
   server->ReportUnhealthy();
   absl::SleepFor(flags.stop_delay);
   Await([&](Task done) { node.Depart(flags.quorum_wait, std::move(done)); });
+  Await([&](Task done) { node.pushers().Finish(kStopGrace, std::move(done)); });
   // Calls are refused from the drain to the exit, so the second checkpoint should be a small one.
   Await([&](Task done) { node.Checkpoint(std::move(done)); });
   node.Drain();
@@ -123,6 +136,8 @@ absl::Status RunOn(Disk& disk, const Flags& flags) {
     ASSIGN_OR_RETURN(network, TcpNetwork::Listen(*flags.peer_listen));
   }
   Threads threads(volume->identity().shards());
+  // After the threads, since its own posts to them until it is destroyed.
+  ASSIGN_OR_RETURN(const PushSetup push, SetUpPush(flags));
   Node node(*volume, threads.executors(),
             {.region = flags.region,
              .zone = flags.zone,
@@ -132,7 +147,9 @@ absl::Status RunOn(Disk& disk, const Flags& flags) {
              .survivor_of = flags.survivor_of,
              .resource_limit = flags.resource_limit,
              .seed = absl::Uniform<uint64_t>(absl::BitGen()),
-             .on_disk_failure = std::bind_front(ExitOnDiskFailure, flags, std::ref(*volume))});
+             .on_disk_failure = std::bind_front(ExitOnDiskFailure, flags, std::ref(*volume)),
+             .http = push.http.get(),
+             .push_limits = push.limits});
   const Api api = ApiOf(node);
   RETURN_IF_ERROR(node.Recover());
   threads.Start();

@@ -19,7 +19,7 @@ class Threads {
     for (uint32_t i = 0; i < count; ++i) loops_.push_back(&Add(absl::StrCat("loop-", i)));
   }
 
-  Node::Executors executors() { return {loops_, log_, checkpoint_, reader_}; }
+  Node::Executors executors() { return {loops_, log_, checkpoint_, reader_, &push_}; }
 
   void Start() {
     for (EventLoop& thread : all_) thread.Start();
@@ -37,6 +37,7 @@ class Threads {
   EventLoop& log_ = Add("log");
   EventLoop& checkpoint_ = Add("checkpoint");
   EventLoop& reader_ = Add("reader");
+  EventLoop& push_ = Add("push");
 };
 
 }  // namespace tidings

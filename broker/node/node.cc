@@ -44,14 +44,18 @@ Node::Node(Volume& volume, const Executors& executors, const Options& options)
                 {view_.shards(), options.resource_limit},
                 directory_,
                 std::bind_front(&Node::ChangePartition, this),
-                backlogs_}),
+                catalog_listeners_}),
       catalog_calls_(catalog_.group(), directory_, links_, view_),
       roster_keeper_(catalog_, view_, links_),
       expiry_(catalog_, directory_, links_, view_, clock_),
       publishes_(shards_, view_, clock_),
       deliveries_({executors.loops, shards_, catalog_calls_, directory_, links_, view_, clock_,
                    options.seed}),
+      pushers_({executors.push ? *executors.push : first_loop_, options.http, deliveries_,
+                directory_, view_, clock_, options.push_limits}),
       groups_{&catalog_.group()} {
+  catalog_listeners_.Add(backlogs_);
+  catalog_listeners_.Add(pushers_);
   for (uint32_t id = 1; id <= view_.shards(); ++id) AddShard(GroupId{id});
   for (RaftGroup* group : groups_) refills_.emplace_back(*group, links_, view_, checkpointer_);
   ServePeers();
@@ -198,6 +202,7 @@ void Node::Depart(absl::Duration quorum_wait, Task done) {
 
 void Node::Drain() {
   const absl::Status stopping = absl::UnavailableError("the broker is stopping; try again");
+  pushers_.Stop();
   deliveries_.CloseAll(stopping);
   backlogs_.CloseAll(stopping);
 }

@@ -7,8 +7,10 @@
 #include "broker/catalog/catalog.h"
 #include "broker/catalog/expiry.h"
 #include "broker/metrics/backlog_board.h"
+#include "broker/node/catalog_listeners.h"
 #include "broker/node/membership.h"
 #include "broker/node/roster_keeper.h"
+#include "broker/push/pushers.h"
 #include "broker/replication/checkpointer.h"
 #include "broker/replication/refill.h"
 #include "broker/routing/catalog_calls.h"
@@ -31,6 +33,7 @@ class Node {
     Executor& log;
     Executor& checkpoint;
     Executor& reader;
+    Executor* push = nullptr;  // If null, the first loop.
   };
   struct Options {
     std::string region = "local";
@@ -47,6 +50,9 @@ class Node {
     size_t tail_bytes = 128 << 20;
     uint64_t seed = 0;  // Differs at each start.
     DiskFailureHandler on_disk_failure{};
+
+    HttpClient* http = nullptr;  // If null, nothing is pushed.
+    PushLimits push_limits{};
   };
 
   Node(Volume& volume, const Executors& executors, const Options& options);
@@ -76,6 +82,7 @@ class Node {
   PublishRouter& publishes() { return publishes_; }
   DeliveryRouter& deliveries() { return deliveries_; }
   BacklogBoard& backlogs() { return backlogs_; }
+  Pushers& pushers() { return pushers_; }
   // By id.
   const std::vector<RaftGroup*>& groups() const { return groups_; }
 
@@ -117,12 +124,14 @@ class Node {
   Directory directory_;
   Shards shards_;
   BacklogBoard backlogs_;
+  CatalogListeners catalog_listeners_;
   Catalog catalog_;
   CatalogCalls catalog_calls_;
   RosterKeeper roster_keeper_;
   ResourceExpiry expiry_;
   PublishRouter publishes_;
   DeliveryRouter deliveries_;
+  Pushers pushers_;
 
   std::vector<RaftGroup*> groups_;
   std::deque<Refill> refills_;

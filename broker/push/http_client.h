@@ -24,8 +24,8 @@ struct HttpOutcome {
     kTimedOut,
     kBroken,
     // It cannot have.
-    kUnreachable,  // Its name has no address, or nothing took the connection.
-    kUntrusted,    // The TLS handshake failed.
+    kUnreachable,  // Its name has no address, or no connection came about.
+    kUntrusted,    // Its certificate was not accepted.
     kForbidden,    // The URL or the address is not allowed.
   };
 

@@ -31,6 +31,11 @@ broker:
   stopDelaySeconds: 3
   quorumWaitSeconds: 120
   soleSurvivor: "" # CLUSTER_ID/NODE_ID; read docs/install.md first
+  push:
+    deny: [] # CIDRs, besides link-local and cloud metadata addresses
+    allow: [] # CIDRs; the narrowest range decides
+    maxWindow: 3000
+    caConfigMap: "" # its ca.crt is trusted besides the system's authorities
   storage:
     size: 10Gi
     className: "" # the cluster's default

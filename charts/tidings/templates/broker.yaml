@@ -56,6 +56,16 @@ spec:
             - --shards={{ int64 .Values.broker.shards }}
             - --stop-delay={{ int64 .Values.broker.stopDelaySeconds }}
             - --quorum-wait={{ int64 .Values.broker.quorumWaitSeconds }}
+            - --push-max-window={{ int64 .Values.broker.push.maxWindow }}
+            {{- range .Values.broker.push.deny }}
+            - {{ printf "--push-deny=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.broker.push.allow }}
+            - {{ printf "--push-allow=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.broker.push.caConfigMap }}
+            - --push-ca-file=/etc/tidings-push/ca.crt
+            {{- end }}
             - --log-level={{ .Values.logLevel }}
             - --insecure
             # The operator exports them, and each series must exist once for sum() to be right.
@@ -77,7 +87,13 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /var/lib/tidings}
             - {name: zone, mountPath: /etc/tidings, readOnly: true}
+            {{- if .Values.broker.push.caConfigMap }}
+            - {name: push-ca, mountPath: /etc/tidings-push, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.broker.push.caConfigMap }}
+        - {name: push-ca, configMap: {name: {{ quote . }}}}
+        {{- end }}
         - {name: zone, emptyDir: {}}
         - name: token
           projected:
