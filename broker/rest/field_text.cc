@@ -21,7 +21,6 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::FieldMask;
 using google::protobuf::Message;
-using google::protobuf::Reflection;
 using google::protobuf::util::TimeUtil;
 
 constexpr int kMaxMaskPaths = 100;
@@ -30,51 +29,42 @@ absl::Status Must(absl::string_view rule) {
   return absl::InvalidArgumentError(absl::StrCat("it must ", rule));
 }
 
-// One value of a field, repeated or not.
+// Where a value goes.
 struct Slot {
-  template <typename Value>
-  using Setter = void (Reflection::*)(Message*, const FieldDescriptor*, Value) const;
-
-  template <typename Value>
-  absl::Status Put(Setter<Value> set, Setter<Value> add, Value value) const {
-    const Setter<Value> put = field.is_repeated() ? add : set;
-    (message.GetReflection()->*put)(&message, &field, std::move(value));
+  absl::Status PutNumber(int64_t number) const {
+    out.AddVarint(field, number);
     return absl::OkStatus();
   }
 
-  absl::Status PutString(std::string value) const {
-    return Put<std::string>(&Reflection::SetString, &Reflection::AddString, std::move(value));
-  }
-
-  absl::Status Merge(const Message& value) const {
-    const Reflection& reflection = *message.GetReflection();
-    (field.is_repeated() ? reflection.AddMessage(&message, &field)
-                         : reflection.MutableMessage(&message, &field))
-        ->MergeFrom(value);
+  absl::Status PutBytes(absl::string_view bytes) const {
+    out.AddBytes(field, bytes);
     return absl::OkStatus();
   }
 
-  Message& message;
+  absl::Status PutMessage(const Message& message) const {
+    return PutBytes(message.SerializeAsString());
+  }
+
   const FieldDescriptor& field;
+  WireWriter& out;
 };
 
-absl::Status SetBytes(const Slot& slot, absl::string_view text) {
+absl::Status AddBytes(const Slot& slot, absl::string_view text) {
   std::string bytes;
   if (!absl::Base64Unescape(text, &bytes) && !absl::WebSafeBase64Unescape(text, &bytes)) {
     return Must("be base64, in the standard or the URL-safe alphabet");
   }
-  return slot.PutString(std::move(bytes));
+  return slot.PutBytes(bytes);
 }
 
 template <typename Integer>
-absl::Status SetInteger(const Slot& slot, Slot::Setter<Integer> set, Slot::Setter<Integer> add,
-                        absl::string_view text) {
+absl::Status AddInteger(const Slot& slot, absl::string_view text) {
   Integer value = 0;
-  if (absl::SimpleAtoi(text, &value)) return slot.Put(set, add, value);
+  if (absl::SimpleAtoi(text, &value)) return slot.PutNumber(value);
   return Must(absl::StrCat("be a whole number of ", 8 * sizeof value, " bits"));
 }
 
-absl::Status SetEnum(const Slot& slot, absl::string_view text) {
+absl::Status AddEnum(const Slot& slot, absl::string_view text) {
   const google::protobuf::EnumDescriptor& type = *slot.field.enum_type();
   int number = 0;
   if (const auto* named = type.FindValueByName(std::string(text))) {
@@ -84,10 +74,10 @@ absl::Status SetEnum(const Slot& slot, absl::string_view text) {
     for (int i = 0; i < type.value_count(); ++i) names.push_back(type.value(i)->name());
     return Must(absl::StrCat("be one of ", absl::StrJoin(names, ", ")));
   }
-  return slot.Put(&Reflection::SetEnumValue, &Reflection::AddEnumValue, number);
+  return slot.PutNumber(number);
 }
 
-absl::Status SetDuration(const Slot& slot, absl::string_view text) {
+absl::Status AddDuration(const Slot& slot, absl::string_view text) {
   absl::Duration duration;
   const bool in_seconds =
       absl::EndsWith(text, "s") && text.find_first_not_of("-.0123456789") == text.size() - 1;
@@ -95,20 +85,20 @@ absl::Status SetDuration(const Slot& slot, absl::string_view text) {
       absl::AbsDuration(duration) > absl::Seconds(TimeUtil::kDurationMaxSeconds)) {
     return Must("be a number of seconds, such as \"600s\" or \"0.5s\"");
   }
-  return slot.Merge(ToProto(duration));
+  return slot.PutMessage(ToProto(duration));
 }
 
-absl::Status SetTimestamp(const Slot& slot, absl::string_view text) {
+absl::Status AddTimestamp(const Slot& slot, absl::string_view text) {
   absl::Time time;
   if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr) ||
       absl::ToUnixSeconds(time) < TimeUtil::kTimestampMinSeconds ||
       absl::ToUnixSeconds(time) > TimeUtil::kTimestampMaxSeconds) {
     return Must("be an RFC 3339 time, such as \"2030-01-31T12:00:00Z\"");
   }
-  return slot.Merge(ToProto(time));
+  return slot.PutMessage(ToProto(time));
 }
 
-absl::Status SetMask(const Slot& slot, absl::string_view text) {
+absl::Status AddMask(const Slot& slot, absl::string_view text) {
   FieldMask mask;
   for (const absl::string_view piece : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     if (mask.paths_size() == kMaxMaskPaths) {
@@ -120,7 +110,7 @@ absl::Status SetMask(const Slot& slot, absl::string_view text) {
       path += absl::ascii_tolower(c);
     }
   }
-  return slot.Merge(mask);
+  return slot.PutMessage(mask);
 }
 
 }  // namespace
@@ -143,32 +133,32 @@ bool IsWrittenAsText(const FieldDescriptor& field) {
          field.message_type()->well_known_type() != Descriptor::WELLKNOWNTYPE_UNSPECIFIED;
 }
 
-absl::Status SetFromText(Message& message, const FieldDescriptor& field, absl::string_view text) {
-  const Slot slot{message, field};
+absl::Status AddFromText(const FieldDescriptor& field, absl::string_view text, WireWriter& out) {
+  const Slot slot{field, out};
   switch (field.type()) {
     case FieldDescriptor::TYPE_STRING:
-      return slot.PutString(std::string(text));
+      return slot.PutBytes(text);
     case FieldDescriptor::TYPE_BYTES:
-      return SetBytes(slot, text);
+      return AddBytes(slot, text);
     case FieldDescriptor::TYPE_BOOL:
       if (text != "true" && text != "false") return Must("be true or false");
-      return slot.Put(&Reflection::SetBool, &Reflection::AddBool, text == "true");
+      return slot.PutNumber(text == "true");
     case FieldDescriptor::TYPE_INT32:
-      return SetInteger(slot, &Reflection::SetInt32, &Reflection::AddInt32, text);
+      return AddInteger<int32_t>(slot, text);
     case FieldDescriptor::TYPE_INT64:
-      return SetInteger(slot, &Reflection::SetInt64, &Reflection::AddInt64, text);
+      return AddInteger<int64_t>(slot, text);
     case FieldDescriptor::TYPE_ENUM:
-      return SetEnum(slot, text);
+      return AddEnum(slot, text);
     case FieldDescriptor::TYPE_MESSAGE:
       switch (field.message_type()->well_known_type()) {
         case Descriptor::WELLKNOWNTYPE_UNSPECIFIED:
           return Must("be an object");
         case Descriptor::WELLKNOWNTYPE_DURATION:
-          return SetDuration(slot, text);
+          return AddDuration(slot, text);
         case Descriptor::WELLKNOWNTYPE_TIMESTAMP:
-          return SetTimestamp(slot, text);
+          return AddTimestamp(slot, text);
         case Descriptor::WELLKNOWNTYPE_FIELDMASK:
-          return SetMask(slot, text);
+          return AddMask(slot, text);
         default:
           break;
       }
@@ -180,19 +170,20 @@ absl::Status SetFromText(Message& message, const FieldDescriptor& field, absl::s
   return absl::UnimplementedError("this version of Tidings does not support it, so leave it out");
 }
 
-absl::Status SetParameter(Message& request, absl::string_view path, absl::string_view text) {
-  const auto [name, rest] = std::pair<absl::string_view, absl::string_view>(
-      absl::StrSplit(path, absl::MaxSplits('.', 1)));
-  const Descriptor& type = *request.GetDescriptor();
+absl::Status AddParameter(const Descriptor& type, absl::string_view path, absl::string_view text,
+                          WireWriter& out) {
+  const absl::string_view name = path.substr(0, path.find('.'));
+  const absl::string_view rest = absl::ClippedSubstr(path, name.size() + 1);
   const FieldDescriptor* field = FindField(type, name);
   if (field == nullptr || (!rest.empty() && (field->is_repeated() || IsWrittenAsText(*field)))) {
     return BadField("a parameter in the URL", Quote(path),
                     absl::StrCat("the fields of ", type.name(), " are ", FieldNames(type)));
   }
   if (!rest.empty()) {
-    return SetParameter(*request.GetReflection()->MutableMessage(&request, field), rest, text);
+    return out.AddMessage(*field,
+                          [&] { return AddParameter(*field->message_type(), rest, text, out); });
   }
-  const absl::Status status = SetFromText(request, *field, text);
+  const absl::Status status = AddFromText(*field, text, out);
   if (status.ok()) return status;
   return {status.code(), absl::StrCat(name, " is ", Quote(text), "; ", status.message())};
 }

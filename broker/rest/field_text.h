@@ -4,7 +4,8 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "google/protobuf/message.h"
+#include "broker/rest/wire_writer.h"
+#include "google/protobuf/descriptor.h"
 
 namespace tidings {
 
@@ -18,13 +19,13 @@ std::string FieldNames(const google::protobuf::Descriptor& type);
 // False for the message types that proto3 JSON writes as objects.
 bool IsWrittenAsText(const google::protobuf::FieldDescriptor& field);
 
-// Sets a field, or adds to a repeated one, from the text that proto3 JSON has for its value. The
-// message of an error is the rule that the text breaks, such as "it must be true or false".
-absl::Status SetFromText(google::protobuf::Message& message,
-                         const google::protobuf::FieldDescriptor& field, absl::string_view text);
+// Adds one value of a field, from the text that proto3 JSON has for it. The message of an error is
+// the rule that the text breaks, such as "it must be true or false".
+absl::Status AddFromText(const google::protobuf::FieldDescriptor& field, absl::string_view text,
+                         WireWriter& out);
 
-// Likewise for a nested field, as a URL names it: options.requestedPolicyVersion.
-absl::Status SetParameter(google::protobuf::Message& request, absl::string_view path,
-                          absl::string_view text);
+// Likewise for a field of `type` as a URL names it, such as topic.name.
+absl::Status AddParameter(const google::protobuf::Descriptor& type, absl::string_view path,
+                          absl::string_view text, WireWriter& out);
 
 }  // namespace tidings

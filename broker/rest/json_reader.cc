@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -18,7 +19,6 @@ namespace {
 
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
 using Json = simdjson::dom::element;
 
 absl::string_view View(std::string_view text) { return {text.data(), text.size()}; }
@@ -80,19 +80,35 @@ absl::Status OnUnknownField(const Place& place, const Descriptor& type, absl::st
                    type.name(), " are ", type.field_count() > 0 ? FieldNames(type) : "none"));
 }
 
+// Only one field of a oneof may be set.
+absl::Status CheckRivals(const Place& place, const FieldDescriptor& field,
+                         std::vector<const FieldDescriptor*>& chosen) {
+  if (field.real_containing_oneof() == nullptr) return absl::OkStatus();
+  for (const FieldDescriptor* rival : chosen) {
+    if (rival->containing_oneof() != field.containing_oneof()) continue;
+    return BadField(place.ToString(), absl::StrCat("set, and so is ", rival->json_name()),
+                    "leave one of them out");
+  }
+  chosen.push_back(&field);
+  return absl::OkStatus();
+}
+
 class Reader {
  public:
-  absl::Status ReadMessage(const Place& place, Json value, Message& message) {
+  explicit Reader(WireWriter& out) : out_(out) {}
+
+  absl::Status ReadMessage(const Place& place, Json value, const Descriptor& type) {
     simdjson::dom::object object;
     if (value.get(object)) return Mistyped(place, value, "an object");
-    const Descriptor& type = *message.GetDescriptor();
+    std::vector<const FieldDescriptor*> chosen;
     for (const auto [key, child] : object) {
       RETURN_IF_ERROR(Count());
       const FieldDescriptor* field = FindField(type, View(key));
       if (field == nullptr) {
         RETURN_IF_ERROR(OnUnknownField(place, type, View(key), child));
       } else if (!child.is_null()) {
-        RETURN_IF_ERROR(ReadField(place.Field(View(key)), child, message, *field));
+        RETURN_IF_ERROR(CheckRivals(place.Field(View(key)), *field, chosen));
+        RETURN_IF_ERROR(ReadField(place.Field(View(key)), child, *field));
       }
     }
     return absl::OkStatus();
@@ -105,76 +121,64 @@ class Reader {
                                                    kMaxJsonValues, " values; send less at a time"));
   }
 
-  absl::Status ReadField(const Place& place, Json value, Message& message,
-                         const FieldDescriptor& field) {
-    if (field.is_map()) return ReadMap(place, value, message, field);
-    if (field.is_repeated()) return ReadList(place, value, message, field);
-    if (const auto* oneof = field.real_containing_oneof()) {
-      const auto* rival = message.GetReflection()->GetOneofFieldDescriptor(message, oneof);
-      if (rival != nullptr && rival != &field) {
-        return BadField(place.ToString(), absl::StrCat("set, and so is ", rival->json_name()),
-                        "leave one of them out");
-      }
-    }
-    return ReadValue(place, value, message, field);
+  absl::Status ReadField(const Place& place, Json value, const FieldDescriptor& field) {
+    if (!field.is_repeated()) return ReadValue(place, value, field);
+    return field.is_map() ? ReadMap(place, value, field) : ReadList(place, value, field);
   }
 
-  absl::Status ReadList(const Place& place, Json value, Message& message,
-                        const FieldDescriptor& field) {
+  absl::Status ReadList(const Place& place, Json value, const FieldDescriptor& field) {
     simdjson::dom::array list;
     if (value.get(list)) return Mistyped(place, value, "a list");
     size_t index = 0;
     for (const Json item : list) {
       RETURN_IF_ERROR(Count());
-      RETURN_IF_ERROR(ReadValue(place.Index(index++), item, message, field));
+      RETURN_IF_ERROR(ReadValue(place.Index(index++), item, field));
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadMap(const Place& place, Json value, Message& message,
-                       const FieldDescriptor& field) {
+  absl::Status ReadMap(const Place& place, Json value, const FieldDescriptor& field) {
     simdjson::dom::object object;
     if (value.get(object)) return Mistyped(place, value, "an object");
     const Descriptor& entry_type = *field.message_type();
-    for (const auto [key, child] : object) {
+    for (const simdjson::dom::key_value_pair entry : object) {
       RETURN_IF_ERROR(Count());
-      if (child.is_null()) continue;
-      Message& entry = *message.GetReflection()->AddMessage(&message, &field);
-      RETURN_IF_ERROR(SetFromText(entry, *entry_type.map_key(), View(key)));
-      RETURN_IF_ERROR(ReadValue(place.Key(View(key)), child, entry, *entry_type.map_value()));
+      if (entry.value.is_null()) continue;
+      RETURN_IF_ERROR(out_.AddMessage(field, [&] {
+        out_.AddBytes(*entry_type.map_key(), View(entry.key));
+        return ReadValue(place.Key(View(entry.key)), entry.value, *entry_type.map_value());
+      }));
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadValue(const Place& place, Json value, Message& message,
-                         const FieldDescriptor& field) {
+  absl::Status ReadValue(const Place& place, Json value, const FieldDescriptor& field) {
     if (!IsWrittenAsText(field)) {
-      const google::protobuf::Reflection& reflection = *message.GetReflection();
-      return ReadMessage(place, value,
-                         field.is_repeated() ? *reflection.AddMessage(&message, &field)
-                                             : *reflection.MutableMessage(&message, &field));
+      return out_.AddMessage(field,
+                             [&] { return ReadMessage(place, value, *field.message_type()); });
     }
     absl::Status status;
     if (std::string_view text; !value.get(text)) {
-      status = SetFromText(message, field, View(text));
+      status = AddFromText(field, View(text), out_);
     } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ||
                field.message_type() == google::protobuf::FieldMask::descriptor()) {
       return Mistyped(place, value, "a string");
     } else {
       // Numbers and booleans read the same with quotes and without.
-      status = SetFromText(message, field, Describe(value));
+      status = AddFromText(field, Describe(value), out_);
     }
     if (status.ok()) return status;
     return {status.code(),
             absl::StrCat(place.ToString(), " is ", Describe(value), "; ", status.message())};
   }
 
+  WireWriter& out_;
   int values_ = 0;
 };
 
 }  // namespace
 
-absl::Status ReadJson(absl::string_view json, Message& message) {
+absl::Status ReadJson(absl::string_view json, const Descriptor& type, WireWriter& out) {
   if (absl::StripAsciiWhitespace(json).empty()) return absl::OkStatus();
   simdjson::dom::parser parser;
   Json root;
@@ -188,7 +192,7 @@ absl::Status ReadJson(absl::string_view json, Message& message) {
     return absl::InvalidArgumentError(
         absl::StrCat("the request's body is not valid JSON. ", simdjson::error_message(error)));
   }
-  return Reader().ReadMessage(Place(), root, message);
+  return Reader(out).ReadMessage(Place(), root, type);
 }
 
 }  // namespace tidings

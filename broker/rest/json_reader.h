@@ -2,7 +2,8 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "google/protobuf/message.h"
+#include "broker/rest/wire_writer.h"
+#include "google/protobuf/descriptor.h"
 
 namespace tidings {
 
@@ -10,10 +11,11 @@ namespace tidings {
 inline constexpr int kMaxJsonDepth = 32;
 inline constexpr int kMaxJsonValues = 200'000;
 
-// Merges proto3 JSON into a message. An empty text counts as {}.
+// Encodes proto3 JSON as a message of `type`. An empty text counts as {}.
 //
-// Protobuf's own reader is too slow for publishing, and it expands a mask such as "a(b,c)", which
+// Protobuf's own reader takes many times as long, and it expands a mask such as "a(b,c)", which
 // lets a small request take gigabytes.
-absl::Status ReadJson(absl::string_view json, google::protobuf::Message& message);
+absl::Status ReadJson(absl::string_view json, const google::protobuf::Descriptor& type,
+                      WireWriter& out);
 
 }  // namespace tidings

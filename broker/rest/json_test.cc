@@ -24,7 +24,7 @@ using pubsub::Subscription;
 template <typename Type>
 absl::StatusOr<Type> Read(const std::string& json) {
   Type message;
-  if (absl::Status status = ReadJson(json, message); !status.ok()) return status;
+  if (absl::Status status = ReadJsonInto(json, message); !status.ok()) return status;
   return message;
 }
 
@@ -117,8 +117,11 @@ class RandomMessages {
         if (!IsWrittenAsText(field)) {
           Fill(field.is_repeated() ? *reflection.AddMessage(&message, &field)
                                    : *reflection.MutableMessage(&message, &field));
-        } else if (!SetFromText(message, field, TextFor(field)).ok()) {
-          unreadable.insert(field.full_name());
+        } else {
+          std::string wire;
+          WireWriter out(wire);
+          if (!AddFromText(field, TextFor(field), out).ok()) unreadable.insert(field.full_name());
+          EXPECT_TRUE(message.MergeFromString(wire));
         }
       }
     }
@@ -165,7 +168,7 @@ TEST(JsonReader, ReadsWhatProtobufWritesForEveryRequest) {
       const std::string json = *ToJson(*sent, i % 2 ? EnumStyle::kNames : EnumStyle::kNumbers);
       const auto read = NewMessage(sent->GetDescriptor());
 
-      ASSERT_TRUE(Passes(ReadJson(json, *read))) << json;
+      ASSERT_TRUE(Passes(ReadJsonInto(json, *read))) << json;
 
       Settle(*read);
       ASSERT_TRUE(MessageDifferencer::Equals(*sent, *read)) << json;
@@ -175,25 +178,21 @@ TEST(JsonReader, ReadsWhatProtobufWritesForEveryRequest) {
             std::set<std::string>{"google.pubsub.v1.AIInference.UnstructuredInference.parameters"});
 }
 
-template <typename Response>
-void ExpectProtobufToReadWhatWeWrite() {
+TEST(JsonWriter, ProtobufReadsEveryFieldOfAPullBack) {
   RandomMessages random;
   for (int i = 0; i < 300; ++i) {
-    Response written;
+    pubsub::PullResponse written;
     random.Fill(written);
     Settle(written);
     const std::string json = *ToJson(written, EnumStyle::kNames);
-    Response read;
-    Response strictly_read;
+    pubsub::PullResponse read;
+    pubsub::PullResponse strictly_read;
 
     ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(json, &read).ok()) << json;
     ASSERT_TRUE(MessageDifferencer::Equals(written, read)) << json;
-    ASSERT_TRUE(Passes(ReadJson(json, strictly_read))) << json;
+    ASSERT_TRUE(Passes(ReadJsonInto(json, strictly_read))) << json;
   }
-}
 
-TEST(JsonWriter, ProtobufReadsEveryFieldOfAPullBack) {
-  ExpectProtobufToReadWhatWeWrite<pubsub::PullResponse>();
   EXPECT_EQ(*ToJson(pubsub::PullResponse(), EnumStyle::kNames), "{}");
 }
 

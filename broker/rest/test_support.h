@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "broker/api/call.h"
+#include "broker/rest/json_reader.h"
 #include "broker/rules/pubsub.h"
+#include "common/status_macros.h"
 #include "google/protobuf/io/gzip_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 
@@ -36,6 +38,13 @@ inline std::unique_ptr<google::protobuf::Message> NewMessage(
     const google::protobuf::Descriptor* type) {
   return std::unique_ptr<google::protobuf::Message>(
       google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
+}
+
+inline absl::Status ReadJsonInto(absl::string_view json, google::protobuf::Message& message) {
+  std::string wire;
+  WireWriter out(wire);
+  RETURN_IF_ERROR(ReadJson(json, *message.GetDescriptor(), out));
+  return ParseRequest(wire, message);
 }
 
 inline std::string Gzip(const std::string& plain) {

@@ -18,8 +18,7 @@
 namespace tidings {
 namespace {
 
-using google::protobuf::Arena;
-using google::protobuf::Message;
+using google::protobuf::Descriptor;
 
 // Google takes these on every method, with a leading $ or without. None changes what a call does.
 constexpr absl::string_view kIgnoredParameters[] = {"fields", "key", "prettyPrint", "quotaUser",
@@ -28,10 +27,6 @@ constexpr absl::string_view kIgnoredParameters[] = {"fields", "key", "prettyPrin
 const std::string* Header(const HttpRequest& request, const std::string& name) {
   const auto found = request.headers.find(name);
   return found == request.headers.end() ? nullptr : &found->second;
-}
-
-Message& NewMessage(const google::protobuf::Descriptor* type, Arena& arena) {
-  return *google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New(&arena);
 }
 
 // Any web page may send a POST to a loopback port, but its browser always adds Origin. The broker
@@ -82,13 +77,14 @@ absl::StatusOr<EnumStyle> ReadAlt(absl::string_view alt) {
       absl::StrCat("alt is ", Quote(alt), ", but Tidings answers only in JSON; use alt=json"));
 }
 
-absl::Status ReadQuery(const Query& query, Message& request, ResponseFormat& format) {
+absl::Status ReadQuery(const Query& query, const Descriptor& type, WireWriter& out,
+                       ResponseFormat& format) {
   for (const auto& [name, value] : query) {
     const absl::string_view bare = absl::StripPrefix(name, "$");
     if (bare == "alt") {
       ASSIGN_OR_RETURN(format.enums, ReadAlt(value));
     } else if (std::ranges::count(kIgnoredParameters, bare) == 0) {
-      RETURN_IF_ERROR(SetParameter(request, name, value));
+      RETURN_IF_ERROR(AddParameter(type, name, value, out));
     }
   }
   return absl::OkStatus();
@@ -144,27 +140,30 @@ absl::StatusOr<RestCall> ToRestCall(const HttpRequest& request, const Handlers& 
   call.format.type = route.method->output_type();
   ASSIGN_OR_RETURN(call.timeout, TimeoutOf(request));
 
-  Arena arena;
-  Message& message = NewMessage(route.method->input_type(), arena);
+  const Descriptor& type = *route.method->input_type();
+  WireWriter out(call.request);
   std::string decompressed;
   ASSIGN_OR_RETURN(const absl::string_view body, PlainBody(request, decompressed));
   if (route.has_body) {
-    RETURN_IF_ERROR(ReadJson(body, message));
+    call.request.reserve(body.size() + route.name.size());
+    RETURN_IF_ERROR(ReadJson(body, type, out));
   } else if (http_method == "GET" && request.method == "POST") {
     // This is how Google's clients send a query that is too long for a URL.
     RETURN_IF_ERROR(ParseQuery(body, url.query));
   }
-  RETURN_IF_ERROR(ReadQuery(url.query, message, call.format));
-  RETURN_IF_ERROR(SetParameter(message, route.name_field, route.name));
-  call.request = message.SerializeAsString();
+  RETURN_IF_ERROR(ReadQuery(url.query, type, out, call.format));
+  // Last, so that it wins over any name in the body.
+  RETURN_IF_ERROR(AddParameter(type, route.name_field, route.name, out));
   return call;
 }
 
 HttpResponse ToHttpResponse(const ResponseFormat& format,
                             const absl::StatusOr<std::string>& response) {
   if (!response.ok()) return ErrorResponse(response.status());
-  Arena arena;
-  Message& message = NewMessage(format.type, arena);
+  google::protobuf::Arena arena;
+  google::protobuf::Message& message = *google::protobuf::MessageFactory::generated_factory()
+                                            ->GetPrototype(format.type)
+                                            ->New(&arena);
   if (!message.ParseFromString(*response)) {
     return ErrorResponse(absl::InternalError("the broker made a response that it cannot read"));
   }
