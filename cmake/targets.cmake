@@ -2,7 +2,12 @@
 
 function(_tidings_configure name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+  if(TIDINGS_FUZZ)
+    target_compile_options(${name} PRIVATE -O1 -gline-tables-only -fno-omit-frame-pointer
+      -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  else()
+    target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+  endif()
 endfunction()
 
 # tidings_library(NAME SOURCES file... DEPS target...)
