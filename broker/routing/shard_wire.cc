@@ -57,7 +57,7 @@ Parcel FetchCall::PackResult(const FetchResult& result) {
   fetched.mutable_outstanding()->set_messages(result.outstanding.messages);
   fetched.mutable_outstanding()->set_bytes(result.outstanding.bytes);
   std::vector<Payload> payloads;
-  for (const auto& [record, first, end] : result.leased.runs) {
+  for (const auto& [record, first, end, attempt] : result.leased.runs) {
     stored::Record& row = *fetched.add_runs();
     row.set_first_offset(first);
     row.set_publish_micros(absl::ToUnixMicros(record->publish_time()));
