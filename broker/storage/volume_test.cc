@@ -136,7 +136,7 @@ TEST_P(VolumeDamage, AFlipAnywhereIsHarmlessOrDataLoss) {
     FlipBit(path, static_cast<std::streamoff>(position));
     const absl::Status status = Reopen();
     EXPECT_TRUE(status.ok() || absl::IsDataLoss(status) ||
-                absl::StrContains(status.message(), "\"tidings-data 3\""))
+                absl::StrContains(status.message(), "\"tidings-data 2\""))
         << position << ": " << status;
     RestoreFrom(copy);
   }
