@@ -14,19 +14,21 @@ namespace tidings {
 namespace {
 
 // Clients retry those that start with TRANSIENT_.
-const char* NameOf(Verdict verdict) {
-  if (verdict == Verdict::kInvalid) return "PERMANENT_FAILURE_INVALID_ACK_ID";
-  return verdict == Verdict::kUnordered ? "TRANSIENT_FAILURE_UNORDERED_ACK_ID"
+const char* NameOf(RefusalCause cause) {
+  if (cause == RefusalCause::kInvalid) return "PERMANENT_FAILURE_INVALID_ACK_ID";
+  return cause == RefusalCause::kUnordered ? "TRANSIENT_FAILURE_UNORDERED_ACK_ID"
                                         : "TRANSIENT_FAILURE_UNAVAILABLE";
 }
 
 }  // namespace
 
 absl::Status AckOutcome::ToStatus() const {
-  const auto count = [&](Verdict verdict) { return std::ranges::count(ids, verdict, &Id::refusal); };
+  const auto count = [&](RefusalCause cause) {
+    return std::ranges::count(ids, cause, &Id::refusal);
+  };
   if (!is_exactly_once) return failure;
-  const int64_t invalid = count(Verdict::kInvalid);
-  const int64_t unordered = count(Verdict::kUnordered);
+  const int64_t invalid = count(RefusalCause::kInvalid);
+  const int64_t unordered = count(RefusalCause::kUnordered);
   if (invalid + unordered == 0) return failure;
 
   absl::Status status =
@@ -44,7 +46,8 @@ absl::Status AckOutcome::ToStatus() const {
   for (const Id& id : ids) {
     if (id.refusal) (*info.mutable_metadata())[id.text] = NameOf(*id.refusal);
   }
-  status.SetPayload("type.googleapis.com/google.rpc.ErrorInfo", absl::Cord(info.SerializeAsString()));
+  status.SetPayload("type.googleapis.com/google.rpc.ErrorInfo",
+                    absl::Cord(info.SerializeAsString()));
   return status;
 }
 
@@ -52,13 +55,13 @@ pubsub::StreamingPullResponse AckOutcome::ToConfirmation() const {
   pubsub::StreamingPullResponse response;
   const auto confirm = [](const Id& id, auto& confirmation) {
     if (!id.refusal) return confirmation.add_ack_ids(id.text);
-    if (id.refusal == Verdict::kInvalid) return confirmation.add_invalid_ack_ids(id.text);
+    if (id.refusal == RefusalCause::kInvalid) return confirmation.add_invalid_ack_ids(id.text);
     confirmation.add_temporary_failed_ack_ids(id.text);
   };
   for (const Id& id : ids) {
     if (!is_ack) {
       confirm(id, *response.mutable_modify_ack_deadline_confirmation());
-    } else if (id.refusal == Verdict::kUnordered) {
+    } else if (id.refusal == RefusalCause::kUnordered) {
       response.mutable_acknowledge_confirmation()->add_unordered_ack_ids(id.text);
     } else {
       confirm(id, *response.mutable_acknowledge_confirmation());
@@ -77,14 +80,15 @@ AckBatch::AckBatch(Node& node, ResourcePtr subscription, Settlement settlement)
 
 absl::Status AckBatch::Add(absl::string_view field, int index, std::string id) {
   const std::optional<AckId> decoded = codec_.Decode(id);
-  AckOutcome::Id& added = ids_.emplace_back(AckOutcome::Id{std::move(id), Verdict::kInvalid});
+  AckOutcome::Id& added = ids_.emplace_back(AckOutcome::Id{std::move(id), RefusalCause::kInvalid});
   if (!decoded) {
     return absl::InvalidArgumentError(
         absl::StrCat(field, "[", index, "] is ", Quote(added.text),
                      "; it must be the ack_id of a message that this broker delivered"));
   }
   has_seen_later_subscription_ |= Raw(decoded->subscription) > subscription_->id();
-  if (Raw(decoded->subscription) == subscription_->id() && decoded->partition < deliveries_.size()) {
+  if (Raw(decoded->subscription) == subscription_->id() &&
+      decoded->partition < deliveries_.size()) {
     added.refusal.reset();
     deliveries_[decoded->partition].push_back(decoded->delivery);
     places_[decoded->partition].push_back(ids_.size() - 1);
@@ -95,12 +99,14 @@ absl::Status AckBatch::Add(absl::string_view field, int index, std::string id) {
 void AckBatch::Settle(absl::AnyInvocable<void(const AckOutcome&)> reply) && {
   const auto outcome = std::make_shared<AckOutcome>(
       AckOutcome{settlement_.kind == Settlement::Kind::kAck,
-                 subscription_->subscription().enable_exactly_once_delivery(), std::move(ids_), {}});
+                 subscription_->subscription().enable_exactly_once_delivery(),
+                 std::move(ids_),
+                 {}});
   Join join([outcome, reply = std::move(reply)](const absl::Status& remade) mutable {
     if (!remade.ok()) {
       outcome->failure = remade;
       for (AckOutcome::Id& id : outcome->ids) {
-        if (id.refusal) id.refusal = Verdict::kUnavailable;
+        if (id.refusal) id.refusal = RefusalCause::kUnavailable;
       }
     }
     reply(*outcome);
@@ -111,9 +117,9 @@ void AckBatch::Settle(absl::AnyInvocable<void(const AckOutcome&)> reply) && {
       [outcome, places = std::move(places_), done = join.Add()](const auto& settled) mutable {
         outcome->failure = settled.failure;
         for (const Refusal& refusal : settled.refusals) {
-          outcome->ids[places[refusal.partition][refusal.index]].refusal = refusal.verdict;
+          outcome->ids[places[refusal.partition][refusal.index]].refusal = refusal.cause;
           // The partitions hear of a change before this broker does.
-          outcome->is_exactly_once |= refusal.verdict != Verdict::kUnavailable;
+          outcome->is_exactly_once |= refusal.cause != RefusalCause::kUnavailable;
         }
         done(absl::OkStatus());
       });

@@ -17,7 +17,7 @@ using AckIds = google::protobuf::RepeatedPtrField<std::string>;
 struct AckOutcome {
   struct Id {
     std::string text;
-    std::optional<Verdict> refusal;
+    std::optional<RefusalCause> refusal;
   };
 
   bool is_ack = false;

@@ -56,7 +56,8 @@ void WriteReceivedMessage(absl::string_view ack_id, const MessageParts& message,
   WriteField(pubsub::ReceivedMessage::kAckIdFieldNumber, ack_id, out);
   WriteMessage(pubsub::ReceivedMessage::kMessageFieldNumber, message, out);
   if (attempt > 0) {
-    WireFormatLite::WriteUInt32(pubsub::ReceivedMessage::kDeliveryAttemptFieldNumber, attempt, &out);
+    WireFormatLite::WriteUInt32(pubsub::ReceivedMessage::kDeliveryAttemptFieldNumber, attempt,
+                                &out);
   }
 }
 
@@ -78,14 +79,16 @@ std::string EncodeReceivedMessages(uint64_t cluster_id, CursorId subscription,
     std::string time;
     for (const Leased& leased : messages) {
       for (const Leased::Run& run : leased.runs) {
-      leased.ForEachIn(run, [&](const Record& record, const DeliveryRef& delivery) {
-        if (std::exchange(timed, &record) != &record) {
-          ToProto(record.publish_time()).SerializeToString(&time);
-        }
-        const absl::AlphaNum id(leased.first_message_id + delivery.offset * kMessageIdStep);
-        WriteReceivedMessage(codec.Encode({subscription, leased.partition, delivery}),
-                             {record.Message(delivery.offset), id.Piece(), time}, run.attempt, out);
-      });}
+        leased.ForEachIn(run, [&](const Record& record, const DeliveryRef& delivery) {
+          if (std::exchange(timed, &record) != &record) {
+            ToProto(record.publish_time()).SerializeToString(&time);
+          }
+          const absl::AlphaNum id(leased.first_message_id + delivery.offset * kMessageIdStep);
+          WriteReceivedMessage(codec.Encode({subscription, leased.partition, delivery}),
+                               {record.Message(delivery.offset), id.Piece(), time}, run.attempt,
+                               out);
+        });
+      }
     }
   }
   return response;
@@ -98,7 +101,8 @@ std::string EncodePeekedMessage(const Leased& part, const Record& record, Offset
   {
     google::protobuf::io::StringOutputStream stream(&field);
     CodedOutputStream out(&stream);
-    WriteMessage(v1::PeekResponse::kMessagesFieldNumber, {record.Message(offset), id.Piece(), time}, out);
+    WriteMessage(v1::PeekResponse::kMessagesFieldNumber, {record.Message(offset), id.Piece(), time},
+                 out);
   }
   return field;
 }

@@ -64,7 +64,8 @@ Handler ListOnTopic(const Directory& directory, ResourceKind kind,
         CollectionOf(kind, request.topic()), request,
         [&](absl::string_view after, size_t limit) {
           std::vector<ResourcePtr> attached = directory.OnTopic(kind, TopicOf(*topic), after);
-          std::erase_if(attached, [](const ResourcePtr& any) { return any->subscription().detached(); });
+          std::erase_if(attached,
+                        [](const ResourcePtr& any) { return any->subscription().detached(); });
           attached.resize(std::min(attached.size(), limit));
           return attached;
         },

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "broker/api/ack_batch.h"
 #include "broker/api/delivery_wire.h"
 #include "broker/api/handlers.h"
 #include "broker/rules/delivery_rules.h"
 #include "broker/rules/publish_request.h"
 #include "broker/runtime/join.h"
 #include "common/status_macros.h"
-#include "broker/api/ack_batch.h"
 
 namespace tidings {
 namespace {
@@ -81,7 +81,8 @@ absl::Status Pull(Node& node, const pubsub::PullRequest& request, Call& call) {
   node.deliveries().Attach(
       attachment, subscription,
       std::make_shared<WaitingPull>(node.cluster_id(), attachment.subscription, call),
-      {.kind = ReceiverKind::kPull, .lease = absl::Seconds(subscription->subscription().ack_deadline_seconds()),
+      {.kind = ReceiverKind::kPull,
+       .lease = absl::Seconds(subscription->subscription().ack_deadline_seconds()),
        .max_outstanding = {request.max_messages(), ReceiverOptions::kUnlimited},
        .wait = PullWait(request, call.TimeLeft())});
   return absl::OkStatus();
@@ -97,13 +98,15 @@ absl::Status SettleAll(Node& node, const std::string& name, const Settlement& se
     const absl::Status added = batch.Add("ack_ids", i, std::move(ids[i]));
     if (!subscription->subscription().enable_exactly_once_delivery()) RETURN_IF_ERROR(added);
   }
-  std::move(batch).Settle([&call](const AckOutcome& outcome) { FinishEmpty(call)(outcome.ToStatus()); });
+  std::move(batch).Settle(
+      [&call](const AckOutcome& outcome) { FinishEmpty(call)(outcome.ToStatus()); });
   return absl::OkStatus();
 }
 
 absl::Status Acknowledge(Node& node, pubsub::AcknowledgeRequest request, Call& call) {
   RETURN_IF_ERROR(CheckAcknowledge(request));
-  return SettleAll(node, request.subscription(), {Settlement::Kind::kAck}, *request.mutable_ack_ids(), call);
+  return SettleAll(node, request.subscription(), {Settlement::Kind::kAck},
+                   *request.mutable_ack_ids(), call);
 }
 
 absl::Status ModifyAckDeadline(Node& node, pubsub::ModifyAckDeadlineRequest request, Call& call) {

@@ -79,7 +79,8 @@ absl::Status Peek(Node& node, const v1::PeekRequest& request, Call& call) {
                    node.directory().Resolve(ResourceKind::kSubscription, "subscription",
                                             request.subscription()));
   RETURN_IF_ERROR(CheckAttached(*subscription));
-  ASSIGN_OR_RETURN(const std::vector<Offset> offsets, OffsetsOf(*subscription, request.page_token()));
+  ASSIGN_OR_RETURN(const std::vector<Offset> offsets,
+                   OffsetsOf(*subscription, request.page_token()));
   const int64_t most = std::min<int64_t>(request.max_messages(), kResponseMessages);
   node.deliveries().Peek(*subscription, offsets, most, [=, &node, &call](const auto& parts) {
     if (parts.ok()) return call.Finish(EncodePage(*subscription, *parts, offsets, most));

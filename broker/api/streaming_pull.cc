@@ -1,14 +1,15 @@
+#include <xxhash.h>
+
 #include <deque>
 #include <mutex>
 
+#include "broker/api/ack_batch.h"
 #include "broker/api/delivery_wire.h"
+#include "broker/api/forwarding.h"
 #include "broker/api/handlers.h"
 #include "broker/rules/delivery_rules.h"
 #include "broker/runtime/join.h"
 #include "common/status_macros.h"
-#include "broker/api/ack_batch.h"
-#include "broker/api/forwarding.h"
-#include <xxhash.h>
 
 namespace tidings {
 namespace {
@@ -22,7 +23,9 @@ int64_t LimitOf(int64_t requested) {
                        : ReceiverOptions::kUnlimited;
 }
 
-uint64_t HashOfClient(const std::string& id) { return id.empty() ? 0 : XXH3_64bits(id.data(), id.size()); }
+uint64_t HashOfClient(const std::string& id) {
+  return id.empty() ? 0 : XXH3_64bits(id.data(), id.size());
+}
 
 class StreamingPull final : public StreamHandler,
                             public Receiver,
@@ -81,7 +84,8 @@ class StreamingPull final : public StreamHandler,
     const ResourcePtr current = Current();
     pubsub::StreamingPullResponse more;
     auto& properties = *more.mutable_subscription_properties();
-    properties.set_exactly_once_delivery_enabled(current->subscription().enable_exactly_once_delivery());
+    properties.set_exactly_once_delivery_enabled(
+        current->subscription().enable_exactly_once_delivery());
     properties.set_message_ordering_enabled(current->subscription().enable_message_ordering());
     more.AppendToString(&response);
     return response;
@@ -147,7 +151,7 @@ class StreamingPull final : public StreamHandler,
                               {.lease = absl::Seconds(request.stream_ack_deadline_seconds()),
                                .max_outstanding = {LimitOf(request.max_outstanding_messages()),
                                                    LimitOf(request.max_outstanding_bytes())},
-.client = HashOfClient(request.client_id())});
+                               .client = HashOfClient(request.client_id())});
     return absl::OkStatus();
   }
 
@@ -179,7 +183,8 @@ class StreamingPull final : public StreamHandler,
           {
             std::lock_guard lock(self->mutex_);
             // Even a call that is ending owes this.
-            if (self->stream_->Write(std::move(response))) self->unwritten_.push_back(Response::kOther);
+            if (self->stream_->Write(std::move(response)))
+              self->unwritten_.push_back(Response::kOther);
           }
           done(absl::OkStatus());
         });
@@ -194,7 +199,9 @@ class StreamingPull final : public StreamHandler,
   }
 
   // The caller holds the mutex for these three.
-  bool IsBehind() const { return unfinished_requests_ + unwritten_.size() >= kMaxUnfinishedRequests; }
+  bool IsBehind() const {
+    return unfinished_requests_ + unwritten_.size() >= kMaxUnfinishedRequests;
+  }
 
   void ReadIfCaughtUp() {
     if (!outcome_ && !IsBehind() && std::exchange(reading_paused_, false)) stream_->Read();

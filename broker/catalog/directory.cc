@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "common/quote.h"
+#include "common/status_macros.h"
 
 namespace tidings {
 namespace {

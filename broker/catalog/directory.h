@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,9 +13,9 @@
 #include "absl/time/time.h"
 #include "broker/catalog/catalog.pb.h"
 #include "broker/rules/names.h"
+#include "broker/rules/pubsub.h"
 #include "broker/rules/paging.h"
 #include "broker/storage/ids.h"
-#include <functional>
 
 namespace tidings {
 
@@ -63,7 +64,9 @@ class Directory {
   absl::Time LastUse(const stored::Resource& subscription) const;
 
   // The listener follows each Put. Call it before the catalog runs.
-  void Listen(std::function<void(const ResourcePtr&)> listener) { listeners_.push_back(std::move(listener)); }
+  void Listen(std::function<void(const ResourcePtr&)> listener) {
+    listeners_.push_back(std::move(listener));
+  }
 
   void Put(const ResourcePtr& resource);
   void Remove(const stored::Resource& resource);

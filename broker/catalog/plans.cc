@@ -95,7 +95,8 @@ stored::DeliveryPolicy PolicyOf(const pubsub::Subscription& subscription) {
 absl::Status CheckDeadLetterTopic(const PlanContext& context, const pubsub::Subscription& before,
                                   const pubsub::Subscription& after) {
   const std::string& topic = after.dead_letter_policy().dead_letter_topic();
-  if (topic.empty() || topic == before.dead_letter_policy().dead_letter_topic()) return absl::OkStatus();
+  if (topic.empty() || topic == before.dead_letter_policy().dead_letter_topic())
+    return absl::OkStatus();
   const absl::Status found = context.directory.Find(kTopic, topic).status();
   if (found.ok()) return found;
   return {found.code(), absl::StrCat("dead_letter_policy.dead_letter_topic: ", found.message())};
@@ -184,9 +185,11 @@ Plan PlanUpdateSubscription(const PlanContext& context,
   return change;
 }
 
-Plan PlanModifyPushConfig(const PlanContext& context, const pubsub::ModifyPushConfigRequest& request) {
-  ASSIGN_OR_RETURN(const ResourcePtr current,
-                   context.directory.Resolve(kSubscription, "subscription", request.subscription()));
+Plan PlanModifyPushConfig(const PlanContext& context,
+                          const pubsub::ModifyPushConfigRequest& request) {
+  ASSIGN_OR_RETURN(
+      const ResourcePtr current,
+      context.directory.Resolve(kSubscription, "subscription", request.subscription()));
   ASSIGN_OR_RETURN(pubsub::Subscription subscription,
                    WithPushConfig(current->subscription(), request.push_config()));
   stored::Change change = Update(*current);
@@ -195,8 +198,9 @@ Plan PlanModifyPushConfig(const PlanContext& context, const pubsub::ModifyPushCo
 }
 
 Plan PlanDetach(const PlanContext& context, const pubsub::DetachSubscriptionRequest& request) {
-  ASSIGN_OR_RETURN(const ResourcePtr current,
-                   context.directory.Resolve(kSubscription, "subscription", request.subscription()));
+  ASSIGN_OR_RETURN(
+      const ResourcePtr current,
+      context.directory.Resolve(kSubscription, "subscription", request.subscription()));
   RETURN_IF_ERROR(CheckAttached(*current));
   pubsub::Subscription subscription = current->subscription();
   subscription.set_detached(true);

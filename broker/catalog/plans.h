@@ -43,7 +43,8 @@ Plan PlanUpdateTopic(const PlanContext& context, const pubsub::UpdateTopicReques
 Plan PlanCreateSubscription(const PlanContext& context, const pubsub::Subscription& request);
 Plan PlanUpdateSubscription(const PlanContext& context,
                             const pubsub::UpdateSubscriptionRequest& request);
-Plan PlanModifyPushConfig(const PlanContext& context, const pubsub::ModifyPushConfigRequest& request);
+Plan PlanModifyPushConfig(const PlanContext& context,
+                          const pubsub::ModifyPushConfigRequest& request);
 Plan PlanDetach(const PlanContext& context, const pubsub::DetachSubscriptionRequest& request);
 Plan PlanUpdateSnapshot(const PlanContext& context, const pubsub::UpdateSnapshotRequest& request);
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
-#include "absl/time/time.h"
-#include "broker/partition/partition.h"
-#include "broker/feed/record.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "broker/feed/record.h"
+#include "broker/partition/partition.h"
 
 // The values that pass between a shard and those who serve its subscribers.
 
@@ -55,7 +55,9 @@ enum class ReceiverKind : uint8_t {
 // FAILED_PRECONDITION unless a subscription with these settings has such receivers.
 inline absl::Status CheckReceiver(ReceiverKind kind, bool is_push, bool is_detached) {
   if (is_detached) {
-    return absl::FailedPreconditionError("the subscription has been detached from its topic; it can only be read, updated or deleted");
+    return absl::FailedPreconditionError(
+        "the subscription has been detached from its topic; it can only be read, updated or "
+        "deleted");
   }
   if (is_push == (kind == ReceiverKind::kPush)) return absl::OkStatus();
   return absl::FailedPreconditionError(
@@ -114,13 +116,13 @@ struct Settlement {
   absl::Duration lease = absl::ZeroDuration();
 };
 
-enum class Verdict : uint8_t { kInvalid, kUnordered, kUnavailable };
+enum class RefusalCause : uint8_t { kInvalid, kUnordered, kUnavailable };
 
 // A delivery that could not be settled, by its place among those of its partition.
 struct Refusal {
   uint32_t partition;
   uint32_t index;
-  Verdict verdict;
+  RefusalCause cause;
 };
 using Refusals = std::vector<Refusal>;
 
@@ -131,8 +133,8 @@ struct Leased {
     Offset first;
     Offset end;
     uint32_t attempt = 0;  // delivery_attempt: from 1, or 0 without a dead-letter policy.
-    uint64_t key = 0;  // 0 unless they are ordered.
-    uint64_t gap = 0;  // That of the first.
+    uint64_t key = 0;      // 0 unless they are ordered.
+    uint64_t gap = 0;      // That of the first.
   };
 
   uint32_t partition = 0;
@@ -183,7 +185,15 @@ struct FetchResult {
 
 // What a backlog reports besides its size and age. v1::RegionBacklog describes them.
 enum Figure {
-  kLeased, kDelayed, kRetainedAcked, kReceived, kFiltered, kAcked, kExpired, kDeadLettered, kFigures,
+  kLeased,
+  kDelayed,
+  kRetainedAcked,
+  kReceived,
+  kFiltered,
+  kAcked,
+  kExpired,
+  kDeadLettered,
+  kFigures,
 };
 
 struct Backlog {

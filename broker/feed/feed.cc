@@ -76,7 +76,8 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, Moment now, FetchR
 }
 
 bool Feed::IsStored(const Leased& leased) const {
-  return std::ranges::any_of(leased.runs, [&](const Leased::Run& run) { return IsStored(run.key); });
+  return std::ranges::any_of(leased.runs,
+                             [&](const Leased::Run& run) { return IsStored(run.key); });
 }
 
 // A receiver must not get a key's later messages unless the earlier ones have reached it.

@@ -46,7 +46,8 @@ class Feed {
   void Postpone(Offset offset, absl::Duration retry);
 
   // Only exactly-once delivery refuses any.
-  Refusals Settle(const Settlement& settlement, absl::Span<const DeliveryRef> deliveries, Moment now);
+  Refusals Settle(const Settlement& settlement, absl::Span<const DeliveryRef> deliveries,
+                  Moment now);
 
   // Ends the leases and delays that are due.
   void Wake(absl::Duration now);
@@ -92,8 +93,8 @@ class Feed {
   void Resume(const FetchRequest& request, absl::Duration now);
 
   // In feed_acks.cc.
-  std::optional<Verdict> Ack(const DeliveryRef& delivery, absl::Duration now);
-  std::optional<Verdict> SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
+  std::optional<RefusalCause> Ack(const DeliveryRef& delivery, absl::Duration now);
+  std::optional<RefusalCause> SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
                                      Moment now);
   bool IsLeaving(Offset offset);
   void Accept(Offset offset, uint32_t size);

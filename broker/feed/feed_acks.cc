@@ -22,7 +22,8 @@ Refusals Feed::Settle(const Settlement& settlement, absl::Span<const DeliveryRef
   if (ordered_ != nullptr && policy().exactly_once() && !is_ack &&
       settlement.lease == absl::ZeroDuration()) {
     for (const uint32_t index : order) {
-      const Lease* lease = state_.leases.Find(deliveries[index].offset, deliveries[index].generation);
+      const Lease* lease =
+          state_.leases.Find(deliveries[index].offset, deliveries[index].generation);
       if (lease != nullptr && lease->deadline > now.uptime && lease->state == State::kOut) {
         nacked.insert(index);
       }
@@ -32,25 +33,26 @@ Refusals Feed::Settle(const Settlement& settlement, absl::Span<const DeliveryRef
   Refusals refusals;
   for (const uint32_t index : order) {
     const DeliveryRef& delivery = deliveries[index];
-    std::optional<Verdict> verdict = Verdict::kInvalid;
+    std::optional<RefusalCause> cause = RefusalCause::kInvalid;
     if (delivery.epoch == state_.cursor.state.epoch()) {
-      verdict = is_ack ? Ack(delivery, now.uptime) : SetDeadline(settlement, delivery, now);
+      cause = is_ack ? Ack(delivery, now.uptime) : SetDeadline(settlement, delivery, now);
     }
-    if (verdict && policy().exactly_once() && !nacked.contains(index)) {
-      refusals.push_back({state_.partition.state.number(), index, *verdict});
+    if (cause && policy().exactly_once() && !nacked.contains(index)) {
+      refusals.push_back({state_.partition.state.number(), index, *cause});
     }
   }
   return refusals;
 }
 
-std::optional<Verdict> Feed::Ack(const DeliveryRef& delivery, absl::Duration now) {
+std::optional<RefusalCause> Feed::Ack(const DeliveryRef& delivery, absl::Duration now) {
   const Offset offset = delivery.offset;
   if (ordered_ == nullptr && !policy().exactly_once()) {
     journal_.Ack(offset, delivery.size);
     return std::nullopt;
   }
   if (state_.cursor.acked.Contains(offset)) {
-    if (state_.cursor.void_deliveries.MayHave(offset, delivery.generation)) return Verdict::kInvalid;
+    if (state_.cursor.void_deliveries.MayHave(offset, delivery.generation))
+      return RefusalCause::kInvalid;
     return std::nullopt;
   }
   Lease* lease = state_.leases.Find(offset, delivery.generation);
@@ -58,7 +60,7 @@ std::optional<Verdict> Feed::Ack(const DeliveryRef& delivery, absl::Duration now
   if (policy().exactly_once()) {
     const bool is_repeat =
         lease != nullptr && (lease->state == State::kAcking || lease->state == State::kAckedEarly);
-    if (!is_repeat && !(is_out && now < lease->deadline)) return Verdict::kInvalid;
+    if (!is_repeat && !(is_out && now < lease->deadline)) return RefusalCause::kInvalid;
   }
   if (delivery.gap == 0 || IsLeaving(offset - delivery.gap)) {
     Accept(offset, delivery.size);
@@ -70,14 +72,14 @@ std::optional<Verdict> Feed::Ack(const DeliveryRef& delivery, absl::Duration now
     state_.leases.SetState(*lease, State::kAckedEarly);
     successors_[offset - delivery.gap] = {offset, delivery.size};
   }
-  return Verdict::kUnordered;
+  return RefusalCause::kUnordered;
 }
 
-std::optional<Verdict> Feed::SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
+std::optional<RefusalCause> Feed::SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
                                          Moment now) {
   Lease* lease = state_.leases.Find(delivery.offset, delivery.generation);
-  if (lease == nullptr || lease->state != State::kOut) return Verdict::kInvalid;
-  if (policy().exactly_once() && now.uptime >= lease->deadline) return Verdict::kInvalid;
+  if (lease == nullptr || lease->state != State::kOut) return RefusalCause::kInvalid;
+  if (policy().exactly_once() && now.uptime >= lease->deadline) return RefusalCause::kInvalid;
   if (settlement.lease == absl::ZeroDuration()) {
     const bool counts = settlement.kind != Settlement::Kind::kGiveBack;
     Fail(delivery.offset, counts ? Blame::kCounts : Blame::kNone, now.uptime);

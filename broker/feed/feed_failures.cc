@@ -21,7 +21,8 @@ void Feed::Fail(Offset offset, Blame blame, absl::Duration now) {
     const std::vector<Offset> later = ordered_->LeasesOf(lease->key, offset + 1);
     for (auto it = later.rbegin(); it != later.rend(); ++it) Return(*it, 0, now);
   }
-  const bool counts = blame == Blame::kCounts && (policy().has_retry() || policy().has_dead_letter());
+  const bool counts =
+      blame == Blame::kCounts && (policy().has_retry() || policy().has_dead_letter());
   const uint32_t failures = counts ? state_.FailuresOf(offset) + 1 : 0;
   if (!policy().has_dead_letter() || failures < policy().dead_letter().attempts()) {
     const uint64_t key = lease->key;
@@ -40,8 +41,9 @@ void Feed::Return(Offset offset, uint32_t failures, absl::Duration now) {
   const Lease lease = EndLease(offset).value();
   if (failures > 0 || IsStored(lease.key)) journal_.End(offset, lease.generation, failures);
   if (failures > 0) state_.new_failures[offset] = std::min(failures, FailureCounts::kMost);
-  const absl::Duration delay =
-      failures > 0 && policy().has_retry() ? Backoff(policy().retry(), failures) : absl::ZeroDuration();
+  const absl::Duration delay = failures > 0 && policy().has_retry()
+                                   ? Backoff(policy().retry(), failures)
+                                   : absl::ZeroDuration();
   if (delay > absl::ZeroDuration()) state_.delays.Add({offset, lease.key != 0}, now + delay);
   if (lease.key != 0) {
     ordered_->OnReturned(offset, lease);
@@ -70,7 +72,8 @@ std::optional<Lease> Feed::EndLease(Offset offset) {
 void Feed::OnLogged(const stored::LeaseChanges& changes) {
   for (const stored::LeaseChanges::End& end : changes.ended()) {
     const auto it = state_.new_failures.find(end.offset());
-    if (it != state_.new_failures.end() && it->second <= end.failures()) state_.new_failures.erase(it);
+    if (it != state_.new_failures.end() && it->second <= end.failures())
+      state_.new_failures.erase(it);
   }
 }
 

@@ -22,7 +22,9 @@ Amount LimitOfLane(ReceiverKind kind, Amount window, bool is_flowing) {
   return {std::min(half.messages, std::clamp<int64_t>(window.messages / 10, 16, 1000)), half.bytes};
 }
 
-int64_t UnitsOf(Span entry) { return entry.end == 0 ? 1 : static_cast<int64_t>(entry.end - entry.first); }
+int64_t UnitsOf(Span entry) {
+  return entry.end == 0 ? 1 : static_cast<int64_t>(entry.end - entry.first);
+}
 
 }  // namespace
 
@@ -112,7 +114,8 @@ ReadAhead OrderedLineup::ReadAheadOf(Offset /*first*/, ReceiverId receiver) {
   std::vector<Offset> offsets;
   std::vector<Offset> lanes;
   for (const FreeQueue* queue : {&fresh_, &retried_}) {
-    for (size_t i = 0; i < std::min(queue->size(), kPerQueue); ++i) lanes.push_back((*queue)[i].first);
+    for (size_t i = 0; i < std::min(queue->size(), kPerQueue); ++i)
+      lanes.push_back((*queue)[i].first);
   }
   if (const auto holder = holders_.find(receiver); holder != holders_.end()) {
     const std::deque<Offset>& ready = holder->second.ready;
@@ -308,7 +311,8 @@ void OrderedLineup::SetOwner(Lane& lane, ReceiverId owner) {
   if (owner != ReceiverId::kNobody) ++holders_.at(owner).lanes;
   if (before == ReceiverId::kNobody || --holders_.at(before).lanes > 0) return;
   const auto [first, last] = closed_.equal_range(holders_.at(before).client);
-  const auto closed = std::find_if(first, last, [&](const auto& item) { return item.second == before; });
+  const auto closed =
+      std::find_if(first, last, [&](const auto& item) { return item.second == before; });
   if (closed != last) closed_.erase(closed);
   holders_.erase(before);
 }

@@ -138,11 +138,13 @@ class OrderedLineup final : public Lineup {
   Offset scanned_ = 0;
   bool is_reading_ = false;
 
-  // Null for a lane that is *parked*: it has nothing out, and only `nexts_` knows its first message.
+  // Null for a lane that is *parked*: it has nothing out, and only `nexts_` knows its first
+  // message.
   absl::flat_hash_map<uint64_t, std::unique_ptr<Lane>> lanes_;
   size_t parked_ = 0;
   size_t spans_ = 0;
-  absl::btree_map<Offset, uint64_t> nexts_;  // The key of each lane's first message without a lease.
+  absl::btree_map<Offset, uint64_t>
+      nexts_;  // The key of each lane's first message without a lease.
   std::vector<uint64_t> dirty_;
   std::deque<uint64_t> to_search_;
 

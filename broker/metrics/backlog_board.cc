@@ -102,7 +102,8 @@ void BacklogBoard::Take(NodeId leader, GroupId shard, const wire::BacklogReport&
     if (row.known()) {
       Backlog& backlog = figures.backlogs[id];
       backlog = {{row.messages(), row.bytes()}, absl::FromUnixMicros(row.oldest_micros())};
-      std::copy_n(row.figures().begin(), std::min<int>(row.figures_size(), kFigures), backlog.figures.begin());
+      std::copy_n(row.figures().begin(), std::min<int>(row.figures_size(), kFigures),
+                  backlog.figures.begin());
     } else {
       figures.backlogs.erase(id);
     }
@@ -146,7 +147,8 @@ void BacklogBoard::OnTopic(const std::string& name, bool exists) {
     const bool is_news = exists ? topics_.insert(name).second : topics_.erase(name) > 0;
     if (!is_news || watchers_.empty()) return;
     for (const auto& [id, resource] : subscriptions_) {
-      if (resource->subscription().dead_letter_policy().dead_letter_topic() == name) MarkChanged(id);
+      if (resource->subscription().dead_letter_policy().dead_letter_topic() == name)
+        MarkChanged(id);
     }
   });
 }
@@ -169,7 +171,8 @@ void BacklogBoard::AddRow(const stored::Resource& subscription, v1::BacklogUpdat
   out.set_topic(subscription.subscription().topic());
 
   out.set_detached(subscription.subscription().detached());
-  const std::string& dead_letter_topic = subscription.subscription().dead_letter_policy().dead_letter_topic();
+  const std::string& dead_letter_topic =
+      subscription.subscription().dead_letter_policy().dead_letter_topic();
   if (!topics_.contains(dead_letter_topic)) out.set_missing_dead_letter_topic(dead_letter_topic);
 
   v1::RegionBacklog sum;

@@ -77,8 +77,8 @@ void Node::AddShard(GroupId id) {
                        .deliveries = deliveries_.relay(),
                        .backlogs = backlogs_,
                        .dead_letters = std::bind_front(&DeadLetters::Forward, &dead_letters_),
-.cache_bytes = options_.cache_bytes / view_.shards(),
-.feed_limits = options_.feed_limits}));
+                       .cache_bytes = options_.cache_bytes / view_.shards(),
+                       .feed_limits = options_.feed_limits}));
   groups_.push_back(&shards_.at(id).group());
 }
 

@@ -14,6 +14,7 @@
 #include "broker/replication/checkpointer.h"
 #include "broker/replication/refill.h"
 #include "broker/routing/catalog_calls.h"
+#include "broker/routing/dead_letters.h"
 #include "broker/routing/delivery_router.h"
 #include "broker/routing/publish_router.h"
 #include "broker/routing/shards.h"
@@ -21,7 +22,6 @@
 #include "broker/storage/segment_cleaner.h"
 #include "broker/storage/volume.h"
 #include "tidings/v1/admin.pb.h"
-#include "broker/routing/dead_letters.h"
 
 namespace tidings {
 

@@ -81,7 +81,8 @@ Offset OffsetSet::NextNotIn(const OffsetSet& other, Offset from) const {
     const auto match = other.chunks_.find(number);
     if (match != other.chunks_.end() && match->second == chunk) continue;
     Roaring only = match == other.chunks_.end() ? *chunk : *chunk - *match->second;
-    if (number == NumberOf(from)) roaring_bitmap_remove_range_closed(&only.roaring, 0, PlaceOf(from));
+    if (number == NumberOf(from))
+      roaring_bitmap_remove_range_closed(&only.roaring, 0, PlaceOf(from));
     if (!only.isEmpty()) return StartOf(number) + only.minimum();
   }
   return kNone;

@@ -75,7 +75,8 @@ void SiftFrom(Offset next, Cursor& cursor) {
 
 // What a filter leaves out is not kept for a replay either.
 uint64_t LeaveOut(Partition& partition, CursorId id, const stored::Ack& messages) {
-  if (Cursor* replay = partition.Find(ReplayOf(id))) replay->Remove(messages, partition.state.end());
+  if (Cursor* replay = partition.Find(ReplayOf(id)))
+    replay->Remove(messages, partition.state.end());
   return partition.cursors.at(id).Remove(messages, partition.state.end());
 }
 
@@ -186,7 +187,9 @@ void Partition::Apply(const stored::Sift& sift) {
 
 void Partition::Apply(const stored::FinishSeek& seek) {
   Cursor* cursor = Find(CursorId{seek.cursor()});
-  if (cursor == nullptr || !cursor->state.has_pending_seek() || cursor->state.epoch() != seek.epoch()) return;
+  if (cursor == nullptr || !cursor->state.has_pending_seek() ||
+      cursor->state.epoch() != seek.epoch())
+    return;
   cursor->acked.AddAllBelow(seek.offset());
   cursor->state.set_acked_bytes(cursor->state.acked_bytes() + seek.added_bytes());
   cursor->state.clear_pending_seek();

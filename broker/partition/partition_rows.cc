@@ -71,7 +71,9 @@ void SaveAllChunks(PartitionKey key, CursorId id, const Cursor& before, const Cu
                    Batch& batch) {
   const size_t last = std::max(before.failures.levels().size(), now.failures.levels().size());
   for (uint64_t set = 0; set <= last; ++set) {
-    const auto key_of = [&](uint64_t chunk) { return RowKey(key, Raw(id), set << kSetShift | chunk); };
+    const auto key_of = [&](uint64_t chunk) {
+      return RowKey(key, Raw(id), set << kSetShift | chunk);
+    };
     SaveChunks(SetOf(before, set), SetOf(now, set), key_of, batch);
   }
   const auto key_of = [&](uint64_t chunk) { return RowKey(key, Raw(id), uint64_t{0}, chunk); };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "broker/push/push_limits.h"
 #include "broker/feed/delivery.h"
+#include "broker/push/push_limits.h"
 
 namespace tidings {
 

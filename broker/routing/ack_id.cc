@@ -24,9 +24,9 @@ constexpr size_t kMaxTextLength = 64;
 absl::string_view AckIdCodec::Encode(const AckId& id) {
   std::array<uint8_t, 80> bytes{kVersion};
   uint8_t* end = bytes.data() + 1;
-  for (const uint64_t field :
-       std::array<uint64_t, 7>{Raw(id.subscription), id.partition, id.delivery.offset,
-                               id.delivery.size, id.delivery.epoch, id.delivery.generation, id.delivery.gap}) {
+  for (const uint64_t field : std::array<uint64_t, 7>{
+           Raw(id.subscription), id.partition, id.delivery.offset, id.delivery.size,
+           id.delivery.epoch, id.delivery.generation, id.delivery.gap}) {
     end = CodedOutputStream::WriteVarint64ToArray(field, end);
   }
   const auto written = [&] {
@@ -51,8 +51,8 @@ std::optional<AckId> AckIdCodec::Decode(absl::string_view text) {
       input.ReadVarint32(&version) && version == kVersion && input.ReadVarint64(&subscription) &&
       input.ReadVarint32(&id.partition) && input.ReadVarint64(&id.delivery.offset) &&
       input.ReadVarint32(&id.delivery.size) && input.ReadVarint32(&id.delivery.epoch) &&
-      input.ReadVarint64(&id.delivery.generation) && input.ReadVarint64(&id.delivery.gap) && input.ReadLittleEndian32(&checksum) &&
-      input.ExpectAtEnd();
+      input.ReadVarint64(&id.delivery.generation) && input.ReadVarint64(&id.delivery.gap) &&
+      input.ReadLittleEndian32(&checksum) && input.ExpectAtEnd();
   if (!whole || checksum != Checksum({buffer_.data(), buffer_.size() - sizeof checksum})) {
     return std::nullopt;
   }

@@ -20,7 +20,9 @@ TEST(AckId, ComesBackAsItWentAndFitsItsAllowance) {
   const auto small = [&](int most) { return static_cast<uint32_t>(of_bits(most)); };
   AckIdCodec codec(kCluster);
   for (int i = 0; i < 2000; ++i) {
-    const AckId id{CursorId{of_bits(35)}, small(7), {of_bits(49), small(24), small(21), of_bits(42), of_bits(35)}};
+    const AckId id{CursorId{of_bits(35)},
+                   small(7),
+                   {of_bits(49), small(24), small(21), of_bits(42), of_bits(35)}};
     const std::string text(codec.Encode(id));
     ASSERT_LE(text.size(), 48);
     ASSERT_EQ(FieldsOf(codec.Decode(text).value()), FieldsOf(id)) << text;

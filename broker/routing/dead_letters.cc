@@ -44,7 +44,8 @@ void DeadLetters::Publish(const stored::DeliveryPolicy::DeadLetter& policy, cons
   pubsub::PubsubMessage message;
   for (const Leased::Run& run : letters.runs) {
     letters.ForEachIn(run, [&](const Record& record, const DeliveryRef& letter) {
-      CHECK(message.ParseFromArray(record.Message(letter.offset).data(), static_cast<int>(letter.size)));
+      CHECK(message.ParseFromArray(record.Message(letter.offset).data(),
+                                   static_cast<int>(letter.size)));
       NameSource(policy.subscription(), record.publish_time(), run.attempt, message);
       encoded.push_back(message.SerializeAsString());
     });

@@ -25,7 +25,8 @@ auto FailureTo(Done done) {
 }  // namespace
 
 absl::Status CheckReceiver(ReceiverKind kind, const stored::Resource& subscription) {
-  return CheckReceiver(kind, IsPush(subscription.subscription()), subscription.subscription().detached());
+  return CheckReceiver(kind, IsPush(subscription.subscription()),
+                       subscription.subscription().detached());
 }
 
 class DeliveryRouter::RoutedSource final : public PartitionSource {
@@ -119,9 +120,11 @@ void DeliveryRouter::Attach(Attachment attachment, ResourcePtr subscription,
     }
     Desk::Entry& entry = desk.entries[attachment.subscription];
     if (!entry.dispatcher) {
-      entry = {current->id() == subscription->id() ? current : subscription, std::make_shared<Dispatcher>(
-                                 *desk.loop, std::make_unique<RoutedSource>(*this, subscription),
-                                 subscription->placement().shards_size(), subscription->subscription().enable_message_ordering())};
+      entry = {current->id() == subscription->id() ? current : subscription,
+               std::make_shared<Dispatcher>(
+                   *desk.loop, std::make_unique<RoutedSource>(*this, subscription),
+                   subscription->placement().shards_size(),
+                   subscription->subscription().enable_message_ordering())};
     }
     entry.dispatcher->Attach(attachment.receiver, receiver, options);
   });
@@ -147,7 +150,8 @@ void DeliveryRouter::Settle(const stored::Resource& subscription, const Settleme
   const auto parts = std::make_shared<std::vector<Refusals>>(deliveries.size());
   Join join([parts, reply = std::move(reply)](const absl::Status& status) mutable {
     Settled settled{{}, status};
-    for (const Refusals& part : *parts) std::ranges::copy(part, std::back_inserter(settled.refusals));
+    for (const Refusals& part : *parts)
+      std::ranges::copy(part, std::back_inserter(settled.refusals));
     reply(std::move(settled));
   });
   for (uint32_t partition = 0; partition < deliveries.size(); ++partition) {
@@ -160,7 +164,7 @@ void DeliveryRouter::Settle(const stored::Resource& subscription, const Settleme
                      Refusals& into = (*parts)[partition];
                      if (refusals.ok()) into = std::move(*refusals);
                      for (uint32_t i = 0; !refusals.ok() && i < count; ++i) {
-                       into.push_back({partition, i, Verdict::kUnavailable});
+                       into.push_back({partition, i, RefusalCause::kUnavailable});
                      }
                      done(refusals.status());
                    });
@@ -188,7 +192,8 @@ void DeliveryRouter::Peek(const stored::Resource& subscription, const std::vecto
     status.ok() ? reply(std::move(*parts)) : reply(status);
   });
   for (size_t partition = 0; partition < from.size(); ++partition) {
-    shards_.Insist(ShardOf(subscription, partition), PeekCall{FeedOf(subscription), from[partition], most},
+    shards_.Insist(ShardOf(subscription, partition),
+                   PeekCall{FeedOf(subscription), from[partition], most},
                    [parts, partition, done = join.Add()](absl::StatusOr<FetchResult> part) mutable {
                      if (part.ok()) (*parts)[partition] = std::move(*part);
                      done(part.status());

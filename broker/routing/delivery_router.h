@@ -51,7 +51,8 @@ class DeliveryRouter {
   void Detach(Attachment attachment);
 
   // Acks are durable before the reply, and with exactly-once delivery so is all else. The
-  // deliveries of a partition that cannot be reached are among the refusals, and `failure` says why.
+  // deliveries of a partition that cannot be reached are among the refusals, and `failure` says
+  // why.
   struct Settled {
     Refusals refusals;
     absl::Status failure;

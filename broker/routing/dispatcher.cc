@@ -184,7 +184,9 @@ bool Dispatcher::FetchMore() {
     if (tried == partitions_.size()) return false;
     partition = std::exchange(next_partition_, (next_partition_ + 1) % partitions_.size());
     if ((response_->fruitless >> partition & 1) != 0) continue;
-    if (slot.accounts[partition].has_reserved || (share > 0 && partitions_[partition].available > 0)) break;
+    if (slot.accounts[partition].has_reserved ||
+        (share > 0 && partitions_[partition].available > 0))
+      break;
   }
   partitions_[partition].has_new_leader = false;
   fetching_ = true;
@@ -268,7 +270,8 @@ void Dispatcher::SendResponse() {
     it->second.busy = false;
     QueueIfReady(response.receiver, it->second);
     // It keeps its turn, unless a partition is still looking for messages.
-    if (it->second.place && TotalAvailable() == 0) ready_.splice(ready_.begin(), ready_, *it->second.place);
+    if (it->second.place && TotalAvailable() == 0)
+      ready_.splice(ready_.begin(), ready_, *it->second.place);
     return;
   }
   const bool sent = it != slots_.end() && it->second.receiver->Deliver(response.parts);

@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "broker/peers/peers.pb.h"
 #include "broker/routing/receiver.h"
 #include "broker/runtime/executor.h"
-#include "absl/functional/function_ref.h"
 
 namespace tidings {
 
@@ -30,7 +30,8 @@ class PartitionSource {
 // It fills one response at a time, from all partitions. Not thread-safe: its loop owns it.
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
-  Dispatcher(Executor& loop, std::unique_ptr<PartitionSource> source, size_t partitions, bool is_ordered)
+  Dispatcher(Executor& loop, std::unique_ptr<PartitionSource> source, size_t partitions,
+             bool is_ordered)
       : loop_(loop), source_(std::move(source)), is_ordered_(is_ordered), partitions_(partitions) {}
 
   void Attach(ReceiverId id, std::shared_ptr<Receiver> receiver, const ReceiverOptions& options);
@@ -48,7 +49,9 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void OnNewLeader(uint32_t partition);
   // Closes the receivers of each kind for which `check` gives an error.
   void Close(absl::FunctionRef<absl::Status(ReceiverKind)> check);
-  void CloseAll(const absl::Status& status) { Close([&](ReceiverKind) { return status; }); }
+  void CloseAll(const absl::Status& status) {
+    Close([&](ReceiverKind) { return status; });
+  }
 
   bool has_receivers() const { return !slots_.empty(); }
 

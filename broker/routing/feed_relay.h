@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "broker/peers/links.h"
 #include "broker/feed/delivery.h"
+#include "broker/peers/links.h"
 
 namespace tidings {
 

@@ -1,8 +1,9 @@
 #include "broker/routing/publish_router.h"
 
+#include <xxhash.h>
+
 #include "absl/container/inlined_vector.h"
 #include "broker/partition/entry.h"
-#include <xxhash.h>
 
 namespace tidings {
 namespace {
@@ -22,8 +23,8 @@ uint64_t HashOf(absl::string_view ordering_key) {
 
 }  // namespace
 
-void PublishRouter::Publish(ResourcePtr topic, absl::string_view ordering_key, absl::Span<const absl::string_view> messages,
-                            Reply<uint64_t> reply) {
+void PublishRouter::Publish(ResourcePtr topic, absl::string_view ordering_key,
+                            absl::Span<const absl::string_view> messages, Reply<uint64_t> reply) {
   if (unconfirmed_bytes_ >= kMaxUnconfirmedBytes) {
     return reply(
         absl::UnavailableError("the brokers are taking more than they can store; try again"));

@@ -19,11 +19,12 @@ class PublishRouter {
 
   // Copies the messages before it returns. Once they are durable, replies with the id of the first;
   // the others follow in steps of kMessageIdStep.
-  void Publish(ResourcePtr topic, absl::string_view ordering_key, absl::Span<const absl::string_view> messages,
-               Reply<uint64_t> reply);
+  void Publish(ResourcePtr topic, absl::string_view ordering_key,
+               absl::Span<const absl::string_view> messages, Reply<uint64_t> reply);
 
  private:
-  // For messages without an ordering key. One that this broker leads if it can, and else one that has a leader.
+  // For messages without an ordering key. One that this broker leads if it can, and else one that
+  // has a leader.
   GroupId ChooseShard(const stored::Placement& placement, uint64_t stripe) const;
 
   const Shards& shards_;

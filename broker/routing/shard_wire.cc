@@ -146,8 +146,8 @@ SettleCall SettleCall::Unpack(const Parcel& parcel) {
   auto deliveries = std::make_shared<std::vector<DeliveryRef>>();
   deliveries->reserve(settle.offsets_size());
   for (int i = 0; i < settle.offsets_size(); ++i) {
-    deliveries->push_back(
-        {settle.offsets(i), settle.sizes(i), settle.epochs(i), settle.generations(i), settle.gaps(i)});
+    deliveries->push_back({settle.offsets(i), settle.sizes(i), settle.epochs(i),
+                           settle.generations(i), settle.gaps(i)});
   }
   return {tidings::Unpack(settle.feed()),
           {static_cast<Settlement::Kind>(settle.kind()), absl::Microseconds(settle.lease_micros())},
@@ -160,7 +160,7 @@ Parcel SettleCall::PackResult(const Refusals& refusals) {
     wire::Refusals::Refusal& out = *packed.add_refusals();
     out.set_partition(refusal.partition);
     out.set_index(refusal.index);
-    out.set_verdict(Raw(refusal.verdict));
+    out.set_cause(Raw(refusal.cause));
   }
   return Parcel::Of(packed);
 }
@@ -169,7 +169,8 @@ Refusals SettleCall::UnpackResult(const Parcel& parcel) {
   const auto packed = parcel.As<wire::Refusals>();
   Refusals refusals;
   for (const wire::Refusals::Refusal& refusal : packed.refusals()) {
-    refusals.push_back({refusal.partition(), refusal.index(), static_cast<Verdict>(refusal.verdict())});
+    refusals.push_back(
+        {refusal.partition(), refusal.index(), static_cast<RefusalCause>(refusal.cause())});
   }
   return refusals;
 }

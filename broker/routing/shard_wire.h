@@ -51,7 +51,9 @@ struct PeekCall {
   Offset from;
   int64_t most;
 
-  void Run(Shard& shard, Reply<FetchResult> reply) const { shard.Peek(feed, from, most, std::move(reply)); }
+  void Run(Shard& shard, Reply<FetchResult> reply) const {
+    shard.Peek(feed, from, most, std::move(reply));
+  }
   Parcel Pack() const;
   static PeekCall Unpack(const Parcel& parcel);
   static Parcel PackResult(const FetchResult& result) { return FetchCall::PackResult(result); }

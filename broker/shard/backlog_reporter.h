@@ -4,12 +4,12 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
+#include "broker/feed/delivery.h"
 #include "broker/partition/partition_rows.h"
 #include "broker/replication/raft_group.h"
 #include "broker/runtime/executor.h"
-#include "broker/feed/delivery.h"
-#include "broker/shard/record_store.h"
 #include "broker/shard/feeds.h"
+#include "broker/shard/record_store.h"
 
 namespace tidings {
 
@@ -54,7 +54,9 @@ class BacklogReporter {
     bool measuring = false;
   };
 
-  const Cursor* Find(FeedKey key) const { return FindCursor(partitions_, key.topic, key.subscription); }
+  const Cursor* Find(FeedKey key) const {
+    return FindCursor(partitions_, key.topic, key.subscription);
+  }
   // All but its age.
   Backlog Count(FeedKey key, const Cursor& cursor) const;
   void ReportTouched();

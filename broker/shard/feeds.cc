@@ -102,7 +102,8 @@ void Feeds::Flush(FeedKey key, Active& active, Done done) {
   std::vector<Payload> entries = active.feed.TakeEntries();
   for (Payload& entry : entries) {
     const bool is_awaited = done && &entry == &entries.back();
-    parts_.group.Propose(std::move(entry), is_awaited ? StatusTo(std::exchange(done, nullptr)) : nullptr);
+    parts_.group.Propose(std::move(entry),
+                         is_awaited ? StatusTo(std::exchange(done, nullptr)) : nullptr);
   }
   if (done) done(absl::OkStatus());
   SetTimer(key, active);

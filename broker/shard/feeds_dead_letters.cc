@@ -34,11 +34,12 @@ void Feeds::ForwardDeadLetters(FeedKey key, Active& active) {
   const std::optional<Offset> missing = active.feed.TakeDeadLetters(letters);
   active.is_forwarding = true;
   if (missing) {
-    return parts_.records.Load(key.topic, *missing, active.feed.ReadAheadOfDeadLetters(), kReadAhead,
-                               [=, this](const absl::Status& status) {
+    return parts_.records.Load(key.topic, *missing, active.feed.ReadAheadOfDeadLetters(),
+                               kReadAhead, [=, this](const absl::Status& status) {
                                  Active* alive = FindAlive(key, life);
                                  if (alive == nullptr) return;
-                                 if (!status.ok()) alive->feed.OnNotForwarded(*missing, loop_.Uptime());
+                                 if (!status.ok())
+                                   alive->feed.OnNotForwarded(*missing, loop_.Uptime());
                                  alive->is_forwarding = false;
                                  Flush(key, *alive);
                                });
@@ -49,13 +50,13 @@ void Feeds::ForwardDeadLetters(FeedKey key, Active& active) {
   });
   const stored::DeliveryPolicy& policy = active.feed.state().cursor.policy();
   for (const auto& [hash, batch] : ByKey(letters)) {
-    Done done = ReplyOn(loop_, [=, this, batch = batch,
-                                part = join.Add()](const absl::Status& status) mutable {
-      if (Active* alive = FindAlive(key, life)) {
-        alive->feed.OnForwarded(batch, OutcomeOf(status), loop_.Uptime());
-      }
-      part(absl::IsNotFound(status) ? absl::OkStatus() : status);
-    });
+    Done done = ReplyOn(
+        loop_, [=, this, batch = batch, part = join.Add()](const absl::Status& status) mutable {
+          if (Active* alive = FindAlive(key, life)) {
+            alive->feed.OnForwarded(batch, OutcomeOf(status), loop_.Uptime());
+          }
+          part(absl::IsNotFound(status) ? absl::OkStatus() : status);
+        });
     if (policy.has_dead_letter()) {
       parts_.dead_letters(policy.dead_letter(), batch, std::move(done));
     } else {

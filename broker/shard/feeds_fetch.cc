@@ -13,7 +13,8 @@ constexpr absl::Duration kUnreadableRetry = absl::Seconds(10);
 constexpr int64_t kLeastReadAhead = 256;
 
 absl::Status IndexUnreadable(const absl::Status& why) {
-  return absl::UnavailableError(absl::StrCat("cannot read the index (", why.message(), "); try again"));
+  return absl::UnavailableError(
+      absl::StrCat("cannot read the index (", why.message(), "); try again"));
 }
 
 }  // namespace
@@ -33,9 +34,11 @@ void Feeds::Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> r
 }
 
 void Feeds::Continue(Fetching fetch) {
-  if (!parts_.group.IsCurrent()) return fetch.reply(Declined("this broker does not lead the shard"));
+  if (!parts_.group.IsCurrent())
+    return fetch.reply(Declined("this broker does not lead the shard"));
   Active* active = FindOrStart(fetch.key);
-  if (active == nullptr) return fetch.reply(absl::NotFoundError("the subscription has been deleted"));
+  if (active == nullptr)
+    return fetch.reply(absl::NotFoundError("the subscription has been deleted"));
   const stored::DeliveryPolicy& policy = active->feed.state().cursor.policy();
   if (absl::Status status = CheckReceiver(fetch.request.kind, policy.push(), policy.detached());
       !status.ok()) {
@@ -54,7 +57,8 @@ bool Feeds::ReadIndex(Active& active, Fetching& fetch) {
   const OffsetSet& acked = active.feed.state().cursor.acked;
 
   // Calls end(lineup) unless it is gone, and goes on.
-  const auto then = [this, life = active.life](Fetching read, const absl::Status& status, auto end) {
+  const auto then = [this, life = active.life](Fetching read, const absl::Status& status,
+                                               auto end) {
     if (Active* alive = FindAlive(read.key, life)) {
       end(*alive->feed.ordered());
       Flush(read.key, *alive);
@@ -64,7 +68,8 @@ bool Feeds::ReadIndex(Active& active, Fetching& fetch) {
 
   if (lineup->is_reading()) {
     fetch.step = Step::kTake;
-    parts_.records.AfterReads([this, fetch = std::move(fetch)]() mutable { Continue(std::move(fetch)); });
+    parts_.records.AfterReads(
+        [this, fetch = std::move(fetch)]() mutable { Continue(std::move(fetch)); });
     return true;
   }
   std::vector<KeySearch> searches;

@@ -6,8 +6,8 @@
 
 namespace tidings {
 
-void Peek(const Partitions& partitions, RecordStore& records, FeedKey key, Offset from, int64_t most,
-          Reply<FetchResult> reply, FetchResult so_far) {
+void Peek(const Partitions& partitions, RecordStore& records, FeedKey key, Offset from,
+          int64_t most, Reply<FetchResult> reply, FetchResult so_far) {
   const Cursor* cursor = FindCursor(partitions, key.topic, key.subscription);
   if (cursor == nullptr) return reply(absl::NotFoundError("the subscription has been deleted"));
   if (cursor->is_seeking()) return reply(absl::UnavailableError("the subscription is seeking"));

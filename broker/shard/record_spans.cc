@@ -43,7 +43,8 @@ absl::Status RunSearch(const Database& database, PartitionKey partition, Offset 
   };
   search.from = std::max(search.from, acked.floor());
   RETURN_IF_ERROR(ForEachRecordOfKey(database, partition, search.key, search.from, visit));
-  for (auto span = recent.begin(); !has_more && span != recent.end() && visit(span->first, span->end);) {
+  for (auto span = recent.begin();
+       !has_more && span != recent.end() && visit(span->first, span->end);) {
     ++span;
   }
   if (!has_more) search.from = OffsetSet::kNone;
@@ -54,14 +55,15 @@ absl::Status RunSearch(const Database& database, PartitionKey partition, Offset 
 
 void RecordStore::Scan(TopicId topic, Offset from, const OffsetSet& acked, size_t most,
                        Reply<std::vector<KeyedSpan>> reply) {
-  std::vector<KeyedSpan> unsaved =
-      SpansFrom(from, acked, most, [&](Offset wanted) { return FindUnsaved(topic, wanted).data(); });
+  std::vector<KeyedSpan> unsaved = SpansFrom(
+      from, acked, most, [&](Offset wanted) { return FindUnsaved(topic, wanted).data(); });
   auto answer = ReplyOn(loop_, std::move(reply));
   using Result = absl::StatusOr<std::vector<KeyedSpan>>;
   if (!unsaved.empty()) return answer(Result(std::move(unsaved)));
   reader_.Post([=, this, answer = std::move(answer)]() mutable {
     RecordFinder finder(volume_.database(), {shard_, topic});
-    if (const absl::Status status = finder.At(from).status(); !status.ok()) return answer(Result(status));
+    if (const absl::Status status = finder.At(from).status(); !status.ok())
+      return answer(Result(status));
     answer(Result(SpansFrom(from, acked, most,
                             [&](Offset wanted) { return finder.At(wanted).value_or(nullptr); })));
   });

@@ -4,13 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "broker/feed/read_ahead.h"
+#include "broker/feed/record_cache.h"
+#include "broker/feed/spans.h"
 #include "broker/partition/archive.h"
 #include "broker/runtime/executor.h"
-#include "broker/feed/record_cache.h"
 #include "broker/shard/record_copier.h"
 #include "broker/storage/volume.h"
-#include "broker/feed/read_ahead.h"
-#include "broker/feed/spans.h"
 
 namespace tidings {
 

@@ -3,9 +3,9 @@
 #include "broker/cluster/placement.h"
 #include "broker/partition/entry.h"
 #include "broker/partition/take_over.h"
+#include "broker/shard/peek.h"
 #include "common/check.h"
 #include "common/status_macros.h"
-#include "broker/shard/peek.h"
 
 namespace tidings {
 namespace {

@@ -49,7 +49,8 @@ void Sifter::Propose(FeedKey key, std::optional<Offset> unreadable) {
   AckBuilder builder;
   std::shared_ptr<const Record> record;
   Offset offset = cursor->state.unsifted().next();
-  for (int64_t seen = 0; seen < kMessagesPerStep && offset < cursor->state.unsifted().end(); ++seen) {
+  for (int64_t seen = 0; seen < kMessagesPerStep && offset < cursor->state.unsifted().end();
+       ++seen) {
     if (!record || !record->Holds(offset)) record = records_.cache().Find(key.topic, offset);
     // What no broker can read stays in the backlog. Waiting for it would block the whole topic.
     if (!record && offset != unreadable) break;
@@ -59,7 +60,8 @@ void Sifter::Propose(FeedKey key, std::optional<Offset> unreadable) {
     offset = cursor->acked.NextAbsent(offset + 1);
   }
   entry.mutable_sift()->set_next(offset);
-  group_.Propose(EncodeEntry(entry), ReplyOn(group_.executor(), [this, key](const auto&) { Step(key); }));
+  group_.Propose(EncodeEntry(entry),
+                 ReplyOn(group_.executor(), [this, key](const auto&) { Step(key); }));
 }
 
 }  // namespace tidings

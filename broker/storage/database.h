@@ -29,7 +29,7 @@ enum class Table : char {
   kCatalog = 'c',         // id
   kPartitions = 'p',      // shard[, topic[, cursor[, ...]]]
   kRecords = 'r',         // shard, topic, last offset
-  kKeyRecords = 'k',  // shard, topic, ordering key, last offset
+  kKeyRecords = 'k',      // shard, topic, ordering key, last offset
   kSegmentRecords = 's',  // segment, position
   kSegmentUsage = 'u',    // segment
   kLastBatch = 'w',       // batch. Database keeps this one itself.
