@@ -14,10 +14,9 @@
 #include <mutex>
 #include <thread>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "broker/curl/connection_pool.h"
 #include "broker/curl/host_names.h"
-#include "broker/curl/transfer.h"
 #include "common/check.h"
 #include "common/status_macros.h"
 
@@ -31,14 +30,23 @@ using enum HttpOutcome::Kind;
 constexpr auto kSweepInterval = 250ms;
 
 // libcurl closes idle connections only when it makes a request.
-constexpr auto kCloseAllAfter = 30s;
+constexpr auto kClosePoolAfter = 30s;
+
+// For each request libcurl goes through all the connections of its pool. In one pool, an endpoint
+// that held thousands would slow all the others.
+constexpr size_t kLargestPool = 128;
+
+// In an event, in place of a pool's number.
+constexpr uint32_t kWakeUp = UINT32_MAX;
 
 class CurlClient final : public HttpClient {
  public:
   CurlClient(CurlOptions options, TrustedRoots roots)
-      : options_(std::move(options)), roots_(std::move(roots)) {
-    CHECK(epoll_ >= 0 && wake_ >= 0);
-    Watch(wake_, EPOLLIN);
+      : options_(std::move(options)),
+        roots_(std::move(roots)),
+        pools_((options_.max_connections + kLargestPool - 1) / kLargestPool) {
+    epoll_event event{.events = EPOLLIN, .data = {.u64 = uint64_t{kWakeUp} << 32}};
+    CHECK(epoll_ctl(epoll_, EPOLL_CTL_ADD, wake_, &event) == 0);
     names_.emplace(options_.resolver, [this](const std::string& host, IpAddresses found) {
       Enqueue([this, host, found = std::move(found)] { OnFound(host, found); });
     });
@@ -49,8 +57,7 @@ class CurlClient final : public HttpClient {
     Enqueue([this] { stopping_ = true; });
     thread_.join();
     names_.reset();
-    for (const auto& [easy, transfer] : running_) curl_multi_remove_handle(multi_, easy);
-    CloseMulti();
+    pools_.clear();
     close(wake_);
     close(epoll_);
   }
@@ -81,21 +88,25 @@ class CurlClient final : public HttpClient {
     while (!stopping_) {
       const int count = epoll_wait(epoll_, events.data(), events.size(), MillisecondsToWait());
       for (int i = 0; i < count; ++i) {
-        events[i].data.fd == wake_ ? RunQueue() : OnReady(events[i]);
+        const uint32_t number = ConnectionPool::NumberIn(events[i]);
+        number == kWakeUp ? RunQueue() : pools_[number]->OnReady(events[i]);
       }
-      if (Clock::now() >= curl_timer_) {
-        curl_timer_ = Clock::time_point::max();
-        Drive(CURL_SOCKET_TIMEOUT, 0);
+      const Clock::time_point now = Clock::now();
+      for (const auto& pool : pools_) {
+        if (pool && pool->timer() <= now) pool->OnTimer();
       }
-      FinishTransfers();
-      if (Clock::now() >= next_sweep_) Sweep();
+      if (now >= next_sweep_) Sweep(now);
     }
   }
 
   int MillisecondsToWait() const {
-    if (multi_ == nullptr) return -1;
-    const auto left = std::min(curl_timer_, next_sweep_) - Clock::now();
-    return std::max<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
+    Clock::time_point due = unresolved_.empty() ? Clock::time_point::max() : next_sweep_;
+    for (const auto& pool : pools_) {
+      if (pool) due = std::min({due, pool->timer(), next_sweep_});
+    }
+    if (due == Clock::time_point::max()) return -1;
+    return std::max<int>(std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now()).count(),
+                         0);
   }
 
   void RunQueue() {
@@ -110,14 +121,12 @@ class CurlClient final : public HttpClient {
   }
 
   void Begin(std::unique_ptr<Transfer> transfer) {
-    if (multi_ == nullptr) OpenMulti();
-    last_busy_ = Clock::now();
     if (!transfer->ParseUrl()) {
       return transfer->Fail(kForbidden, "push_endpoint is not a valid http or https URL");
     }
     const std::string host = transfer->host_name();
     if (host.empty()) return Connect(std::move(transfer), std::vector<std::string>());
-    if (const IpAddresses* known = names_->Find(host, last_busy_)) {
+    if (const IpAddresses* known = names_->Find(host, Clock::now())) {
       return Connect(std::move(transfer), *known);
     }
     unresolved_[host].push_back(std::move(transfer));
@@ -135,34 +144,28 @@ class CurlClient final : public HttpClient {
       return transfer->Fail(kUnreachable, absl::StrCat("cannot look up ", transfer->host_name(),
                                                        ": ", addresses.status().message()));
     }
-    CURL* easy = transfer->Prepare(*addresses, options_.guard, *roots_);
-    running_[easy] = std::move(transfer);
-    CHECK(curl_multi_add_handle(multi_, easy) == CURLM_OK);
+    transfer->Prepare(*addresses, options_.guard, *roots_);
+    ConnectionPool& pool = PoolFor(transfer->authority());
+    pool.Add(std::move(transfer));
   }
 
-  void OnReady(const epoll_event& event) {
-    Drive(event.data.fd, (event.events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-                             (event.events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
-  }
-
-  void Drive(curl_socket_t socket, int events) {
-    int running = 0;
-    curl_multi_socket_action(multi_, socket, events, &running);
-  }
-
-  void FinishTransfers() {
-    if (multi_ == nullptr) return;
-    int left = 0;
-    while (const CURLMsg* message = curl_multi_info_read(multi_, &left)) {
-      const CURLcode result = message->data.result;
-      const auto finished = running_.extract(message->easy_handle);
-      curl_multi_remove_handle(multi_, finished.key());
-      finished.mapped()->Finish(result);
+  // A host's requests try the pools in the same order, and so find its idle connections.
+  ConnectionPool& PoolFor(const std::string& authority) {
+    const size_t count = pools_.size();
+    const size_t first = std::hash<std::string>()(authority) % count;
+    for (size_t step = 0; step < count; ++step) {
+      const size_t number = (first + step) % count;
+      std::unique_ptr<ConnectionPool>& pool = pools_[number];
+      if (!pool) {
+        pool = std::make_unique<ConnectionPool>(epoll_, number,
+                                                (options_.max_connections + count - 1) / count);
+      }
+      if (!pool->is_full()) return *pool;
     }
+    return *pools_[first];  // It waits there for a connection.
   }
 
-  void Sweep() {
-    const Clock::time_point now = Clock::now();
+  void Sweep(Clock::time_point now) {
     next_sweep_ = now + kSweepInterval;
     for (auto& [host, waiting] : unresolved_) {
       for (; !waiting.empty() && waiting.front()->connect_deadline() <= now; waiting.pop_front()) {
@@ -171,53 +174,9 @@ class CurlClient final : public HttpClient {
     }
     std::erase_if(unresolved_, [](const auto& entry) { return entry.second.empty(); });
     names_->Sweep(now);
-    if (!running_.empty() || !unresolved_.empty()) last_busy_ = now;
-    if (now - last_busy_ >= kCloseAllAfter) CloseMulti();
-  }
-
-  void OpenMulti() {
-    multi_ = curl_multi_init();
-    const auto set = [this](CURLMoption option, auto value) {
-      CHECK(curl_multi_setopt(multi_, option, value) == CURLM_OK);
-    };
-    set(CURLMOPT_SOCKETFUNCTION, &OnSocket);
-    set(CURLMOPT_SOCKETDATA, this);
-    set(CURLMOPT_TIMERFUNCTION, &OnTimer);
-    set(CURLMOPT_TIMERDATA, this);
-    set(CURLMOPT_PIPELINING, long{CURLPIPE_NOTHING});
-    set(CURLMOPT_MAXCONNECTS, static_cast<long>(options_.max_connections));
-    set(CURLMOPT_MAX_TOTAL_CONNECTIONS, static_cast<long>(options_.max_connections));
-  }
-
-  void CloseMulti() {
-    if (multi_ != nullptr) curl_multi_cleanup(std::exchange(multi_, nullptr));
-    curl_timer_ = Clock::time_point::max();
-  }
-
-  void Watch(int socket, uint32_t events) const {
-    epoll_event event{.events = events, .data = {.fd = socket}};
-    // If neither works, the request times out.
-    if (epoll_ctl(epoll_, EPOLL_CTL_ADD, socket, &event) != 0) {
-      epoll_ctl(epoll_, EPOLL_CTL_MOD, socket, &event);
+    for (auto& pool : pools_) {
+      if (pool && pool->IsIdleSince(now - kClosePoolAfter)) pool.reset();
     }
-  }
-
-  static int OnSocket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, void*) {
-    const CurlClient& client = *static_cast<CurlClient*>(self);
-    if (what == CURL_POLL_REMOVE) {
-      epoll_ctl(client.epoll_, EPOLL_CTL_DEL, socket, nullptr);
-    } else {
-      client.Watch(socket, (what & CURL_POLL_IN ? uint32_t{EPOLLIN} : 0) |
-                               (what & CURL_POLL_OUT ? uint32_t{EPOLLOUT} : 0));
-    }
-    return 0;
-  }
-
-  static int OnTimer(CURLM* /*multi*/, long milliseconds, void* self) {
-    static_cast<CurlClient*>(self)->curl_timer_ =
-        milliseconds < 0 ? Clock::time_point::max()
-                         : Clock::now() + std::chrono::milliseconds(milliseconds);
-    return 0;
   }
 
   const CurlOptions options_;
@@ -231,11 +190,8 @@ class CurlClient final : public HttpClient {
   // The thread owns these.
   std::optional<HostNames> names_;
   std::map<std::string, std::deque<std::unique_ptr<Transfer>>> unresolved_;  // By host name.
-  absl::flat_hash_map<CURL*, std::unique_ptr<Transfer>> running_;
-  CURLM* multi_ = nullptr;  // Null while there is nothing to do.
-  Clock::time_point curl_timer_ = Clock::time_point::max();
+  std::vector<std::unique_ptr<ConnectionPool>> pools_;  // Null while not in use.
   Clock::time_point next_sweep_;
-  Clock::time_point last_busy_;
   bool stopping_ = false;
 
   std::thread thread_;

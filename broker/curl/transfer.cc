@@ -62,6 +62,7 @@ bool Transfer::ParseUrl() {
   int port = 0;
   if (!absl::SimpleAtoi(UrlPart(url_.get(), CURLUPART_PORT), &port)) return false;
   port_ = static_cast<uint16_t>(port);
+  authority_ = absl::StrCat(host, ":", port);
   const std::string scheme = UrlPart(url_.get(), CURLUPART_SCHEME);
   return scheme == "http" || scheme == "https";
 }
@@ -86,14 +87,14 @@ void Transfer::ListHeaders() {
   Append(headers_, "Expect:");
 }
 
-CURL* Transfer::Prepare(const std::vector<std::string>& addresses, const AddressGuard& guard,
-                        X509_STORE& roots) {
+void Transfer::Prepare(const std::vector<std::string>& addresses, const AddressGuard& guard,
+                       X509_STORE& roots) {
   guard_ = &guard;
   ListHeaders();
   if (!host_name_.empty()) {
     // With the plus, libcurl forgets the entry in time.
-    Append(addresses_, absl::StrCat("+", host_name_, ":", port_, ":",
-                                    absl::StrJoin(addresses, ",", AppendAddress)));
+    Append(addresses_,
+           absl::StrCat("+", authority_, ":", absl::StrJoin(addresses, ",", AppendAddress)));
   }
   easy_.reset(curl_easy_init());
   const auto set = [this](CURLoption option, auto value) {
@@ -135,7 +136,6 @@ CURL* Transfer::Prepare(const std::vector<std::string>& addresses, const Address
   set(CURLOPT_WRITEFUNCTION, &OnBody);
   set(CURLOPT_WRITEDATA, this);
   set(CURLOPT_ERRORBUFFER, &error_[0]);
-  return easy_.get();
 }
 
 // The guard sees the very address that is dialled, so no name or spelling gets round it.

@@ -24,12 +24,15 @@ class Transfer {
   bool ParseUrl();
   // Empty if the URL has an address in its place.
   const std::string& host_name() const { return host_name_; }
+  // HOST:PORT
+  const std::string& authority() const { return authority_; }
   // For the lookup, the connection and the TLS handshake.
   Clock::time_point connect_deadline() const;
 
-  // The handle to add to a multi handle. `addresses` are those of the host name.
-  CURL* Prepare(const std::vector<std::string>& addresses, const AddressGuard& guard,
-                X509_STORE& roots);
+  // Makes the easy handle. `addresses` are those of the host name.
+  void Prepare(const std::vector<std::string>& addresses, const AddressGuard& guard,
+               X509_STORE& roots);
+  CURL* easy() const { return easy_.get(); }
 
   // One of these ends it.
   void Finish(CURLcode result);
@@ -56,6 +59,7 @@ class Transfer {
 
   std::unique_ptr<CURLU, Deleter<curl_url_cleanup>> url_;
   std::string host_name_;
+  std::string authority_;
   uint16_t port_ = 0;
   List headers_;
   List addresses_;
