@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: bench.sh [speed] [TIDINGS-BENCH-FLAG...] | failover | scale-up
+# usage: bench.sh [speed | features] [TIDINGS-BENCH-FLAG...] | failover | scale-up
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -9,6 +9,11 @@ speed() {
   [[ $* == *--brokers* ]] || set -- --brokers 1,3 "$@"
   scripts/build.sh tidings-broker tidings-bench
   isolated build/bin/tidings-bench --broker build/bin/tidings-broker "$@"
+}
+
+features() {
+  scripts/build.sh tidings
+  speed --features --cli build/bin/tidings "$@"
 }
 
 failover() {
@@ -32,15 +37,16 @@ scale-up() {
 }
 
 case ${1-} in
-  speed) "$@" ;;
+  speed | features) "$@" ;;
   failover | scale-up)
     (($# == 1)) || die "\"bench $1\" takes no flags"
     "$1"
     ;;
   '' | -*)
     speed "$@"
+    [[ $* == *--rate* ]] || features "$@"
     failover
     scale-up
     ;;
-  *) die "there is no benchmark \"$1\"; choose from: speed failover scale-up" ;;
+  *) die "there is no benchmark \"$1\"; choose from: speed features failover scale-up" ;;
 esac

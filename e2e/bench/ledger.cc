@@ -63,6 +63,14 @@ void Ledger::Acked(absl::Span<const uint64_t> sequences) {
   progress_.notify_all();
 }
 
+void Ledger::Excused(absl::Span<const uint64_t> sequences) {
+  {
+    const std::lock_guard lock(mutex_);
+    for (const uint64_t sequence : sequences) Reach(kDelivered, sequence);
+  }
+  Acked(sequences);
+}
+
 void Ledger::Fail(const absl::Status& failure) {
   const std::lock_guard lock(mutex_);
   failure_.Update(failure);

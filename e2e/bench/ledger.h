@@ -49,6 +49,8 @@ class Ledger {
   void Confirmed(uint64_t first, size_t count);
   uint64_t Delivered(absl::string_view data);
   void Acked(absl::Span<const uint64_t> sequences);
+  // These need no delivery.
+  void Excused(absl::Span<const uint64_t> sequences);
   void Fail(const absl::Status& failure);
 
   Counts counts() const;

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string>
 
+#include "e2e/bench/order_check.h"
+
 namespace tidings::bench {
 namespace {
 
@@ -71,6 +73,25 @@ TEST_F(LedgerTest, LatencyCountsFromWhenAMessageWasDue) {
 
   EXPECT_EQ(std::chrono::floor<hours>(ledger_.Percentile(kConfirmed, 0.5, 1)), hours(50));
   EXPECT_EQ(std::chrono::floor<hours>(ledger_.Percentile(kConfirmed, 0.99, 1)), hours(99));
+}
+
+TEST_F(LedgerTest, ExcusedMessageNeedsOnlyItsConfirmation) {
+  ledger_.Issue(1, Clock::now());
+  ledger_.Excused({0});
+  EXPECT_EQ(ledger_.counts().finished, 0U);
+
+  ledger_.Confirmed(0, 1);
+  EXPECT_EQ(ledger_.counts().finished, 1U);
+}
+
+TEST(OrderCheck, KeysAreIndependentButNoneMaySkipAhead) {
+  OrderCheck order(/*keys=*/2, /*batch=*/2);  // The first key has 0, 1, 4, 5, 8.
+  for (const uint64_t sequence : {2, 0, 3, 6, 1}) EXPECT_TRUE(order.Accept(sequence)) << sequence;
+  EXPECT_FALSE(order.Accept(5));
+  EXPECT_TRUE(order.Accept(4));
+
+  EXPECT_TRUE(order.Accept(1));
+  EXPECT_FALSE(order.Accept(5));
 }
 
 }  // namespace

@@ -70,6 +70,22 @@ absl::StatusOr<Sample> TakeSample(const Ledger& ledger, const ServerProcesses& s
   return Sample{Clock::now(), ledger.counts().finished, server_cpu, driver_cpu};
 }
 
+absl::StatusOr<Measurement> Between(const Sample& start, const Sample& end, const Ledger& ledger,
+                                    const ServerProcesses& servers) {
+  const Seconds elapsed = end.time - start.time;
+  Measurement result;
+  result.messages_per_second = static_cast<double>(end.finished - start.finished) / elapsed.count();
+  result.server_cores = (end.server_cpu - start.server_cpu) / elapsed;
+  result.driver_cores = (end.driver_cpu - start.driver_cpu) / elapsed;
+  result.redelivered = ledger.counts().redelivered;
+  result.messages = ledger.counts().finished;
+  for (const auto& server : servers) {
+    ASSIGN_OR_RETURN(const int64_t bytes, server->PeakMemoryBytes());
+    result.server_peak_bytes = std::max(result.server_peak_bytes, bytes);
+  }
+  return result;
+}
+
 }  // namespace
 
 absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
@@ -88,16 +104,7 @@ absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
   ASSIGN_OR_RETURN(const Sample end, TakeSample(ledger, servers));
   RETURN_IF_ERROR(ledger.AwaitUnfinished(0));
 
-  const Seconds elapsed = end.time - start.time;
-  Measurement result;
-  result.messages_per_second = static_cast<double>(end.finished - start.finished) / elapsed.count();
-  result.server_cores = (end.server_cpu - start.server_cpu) / elapsed;
-  result.driver_cores = (end.driver_cpu - start.driver_cpu) / elapsed;
-  result.redelivered = ledger.counts().redelivered;
-  for (const auto& server : servers) {
-    ASSIGN_OR_RETURN(const int64_t bytes, server->PeakMemoryBytes());
-    result.server_peak_bytes = std::max(result.server_peak_bytes, bytes);
-  }
+  ASSIGN_OR_RETURN(Measurement result, Between(start, end, ledger, servers));
   if (timed) {
     for (const Stage stage : {kConfirmed, kDelivered, kAcked}) {
       result.latency[stage] = {.p50 = ledger.Percentile(stage, 0.5, first_measured),
@@ -105,6 +112,18 @@ absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
     }
   }
   return result;
+}
+
+absl::StatusOr<Measurement> MeasureDrain(const Workload& workload, uint64_t messages,
+                                         const ServerProcesses& servers,
+                                         const DriverFactory& start_driver) {
+  Ledger ledger({.message_bytes = workload.message_bytes, .patience = std::chrono::minutes(5)});
+  ledger.Confirmed(ledger.Issue(messages, Clock::now()), messages);
+  ASSIGN_OR_RETURN(const Sample start, TakeSample(ledger, servers));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Driver> driver, start_driver(ledger));
+  RETURN_IF_ERROR(ledger.AwaitUnfinished(0));
+  ASSIGN_OR_RETURN(const Sample end, TakeSample(ledger, servers));
+  return Between(start, end, ledger, servers);
 }
 
 }  // namespace tidings::bench

@@ -40,6 +40,7 @@ struct Measurement {
   double driver_cores = 0;
   int64_t server_peak_bytes = 0;  // Of the one that took most.
   uint64_t redelivered = 0;
+  uint64_t messages = 0;  // All of the run's, with those of the warm-up.
 };
 
 using DriverFactory = std::function<absl::StatusOr<std::unique_ptr<Driver>>(Ledger&)>;
@@ -50,5 +51,10 @@ absl::StatusOr<Measurement> Measure(const Workload& workload, Seconds duration,
                                     const ServerProcesses& servers,
                                     const DriverFactory& start_driver,
                                     const std::atomic<bool>& interrupted);
+
+// Times a driver from its start until it has finished the `messages` that an earlier run published.
+absl::StatusOr<Measurement> MeasureDrain(const Workload& workload, uint64_t messages,
+                                         const ServerProcesses& servers,
+                                         const DriverFactory& start_driver);
 
 }  // namespace tidings::bench
