@@ -29,7 +29,8 @@ plant_seeds() {
   mkdir -p "$BUILD/corpus/$1"
   [[ -e fuzz/$1.seeds ]] || return 0
   while IFS= read -r line; do
-    printf %b "$line" >"$BUILD/corpus/$1/seed-$((++count))"
+    count=$((count + 1))
+    printf %b "$line" >"$BUILD/corpus/$1/seed-$count"
   done <"fuzz/$1.seeds"
 }
 
