@@ -17,7 +17,7 @@ namespace {
 const char* NameOf(RefusalCause cause) {
   if (cause == RefusalCause::kInvalid) return "PERMANENT_FAILURE_INVALID_ACK_ID";
   return cause == RefusalCause::kUnordered ? "TRANSIENT_FAILURE_UNORDERED_ACK_ID"
-                                        : "TRANSIENT_FAILURE_UNAVAILABLE";
+                                           : "TRANSIENT_FAILURE_UNAVAILABLE";
 }
 
 }  // namespace

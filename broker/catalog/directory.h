@@ -13,8 +13,8 @@
 #include "absl/time/time.h"
 #include "broker/catalog/catalog.pb.h"
 #include "broker/rules/names.h"
-#include "broker/rules/pubsub.h"
 #include "broker/rules/paging.h"
+#include "broker/rules/pubsub.h"
 #include "broker/storage/ids.h"
 
 namespace tidings {

@@ -95,7 +95,7 @@ class Feed {
   // In feed_acks.cc.
   std::optional<RefusalCause> Ack(const DeliveryRef& delivery, absl::Duration now);
   std::optional<RefusalCause> SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
-                                     Moment now);
+                                          Moment now);
   bool IsLeaving(Offset offset);
   void Accept(Offset offset, uint32_t size);
   void ReleaseSuccessors(Offset offset);

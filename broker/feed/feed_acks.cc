@@ -75,8 +75,8 @@ std::optional<RefusalCause> Feed::Ack(const DeliveryRef& delivery, absl::Duratio
   return RefusalCause::kUnordered;
 }
 
-std::optional<RefusalCause> Feed::SetDeadline(const Settlement& settlement, const DeliveryRef& delivery,
-                                         Moment now) {
+std::optional<RefusalCause> Feed::SetDeadline(const Settlement& settlement,
+                                              const DeliveryRef& delivery, Moment now) {
   Lease* lease = state_.leases.Find(delivery.offset, delivery.generation);
   if (lease == nullptr || lease->state != State::kOut) return RefusalCause::kInvalid;
   if (policy().exactly_once() && now.uptime >= lease->deadline) return RefusalCause::kInvalid;
