@@ -228,6 +228,20 @@ TEST(PushBudget, EndpointsThatHangLeaveRoomForAHealthyOne) {
   }
 }
 
+TEST(PushBudget, EndpointsThatHangLeaveRoomForOneThatIsComingBack) {
+  for (const int64_t bytes : {1000, 13'400'000}) {
+    PushBudget budget({});
+    for (int i = 0; i < 100; ++i) TakeAll(budget, bytes);
+    EXPECT_GE(TakeAll(budget, 100'000, /*is_failing=*/true).messages, 1) << bytes;
+  }
+}
+
+TEST(PushBudget, LargeMessagesThatHangLeaveSmallOnesAWindow) {
+  PushBudget budget({});
+  for (int i = 0; i < 100; ++i) TakeAll(budget, 13'400'000);
+  EXPECT_GE(TakeAll(budget, 2000).messages, 100);
+}
+
 TEST(PushBudget, NeverGivesOutMoreThanItHas) {
   constexpr PushLimits kLimits{.requests = 50, .bytes = 20'000};
   std::mt19937 random(1);
