@@ -1,10 +1,12 @@
 #include "e2e/bench/cli_driver.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -36,23 +38,24 @@ class PipedProcess {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       dup2(input[0], STDIN_FILENO);
       dup2(output[1], STDOUT_FILENO);
+      dup2(errors_, STDERR_FILENO);
       execv(argv[0], argv.data());
       _exit(EXIT_FAILURE);
     }
     close(input[0]);
     close(output[1]);
     input_ = fdopen(input[1], "w");
-    reader_ = std::thread(
-        [&ledger, on_line = std::move(on_line), name = command[1], lines = fdopen(output[0], "r")] {
-          char* line = nullptr;
-          size_t capacity = 0;
-          for (ssize_t size = 0; (size = getline(&line, &capacity, lines)) > 0;) {
-            on_line({line, static_cast<size_t>(size - 1)});
-          }
-          std::free(line);
-          std::fclose(lines);
-          ledger.Fail(absl::UnavailableError(absl::StrCat("tidings ", name, " ended")));
-        });
+    reader_ = std::thread([this, &ledger, on_line = std::move(on_line), name = command[1],
+                           lines = fdopen(output[0], "r")] {
+      char* line = nullptr;
+      size_t capacity = 0;
+      for (ssize_t size = 0; (size = getline(&line, &capacity, lines)) > 0;) {
+        on_line({line, static_cast<size_t>(size - 1)});
+      }
+      std::free(line);
+      std::fclose(lines);
+      ledger.Fail(absl::UnavailableError(absl::StrCat("tidings ", name, " ended:\n", Errors())));
+    });
   }
   PipedProcess(const PipedProcess&) = delete;
 
@@ -61,6 +64,7 @@ class PipedProcess {
     waitpid(pid_, nullptr, 0);
     reader_.join();
     std::fclose(input_);
+    close(errors_);
   }
 
   // A failure shows as the end of its output.
@@ -70,6 +74,14 @@ class PipedProcess {
   }
 
  private:
+  std::string Errors() const {
+    std::string text(1 << 16, '\0');
+    text.resize(std::max<ssize_t>(pread(errors_, text.data(), text.size(), 0), 0));
+    return text;
+  }
+
+  // Its reports of progress would land in the table.
+  const int errors_ = memfd_create("errors", MFD_CLOEXEC);
   pid_t pid_;
   FILE* input_;
   std::thread reader_;
