@@ -3,15 +3,16 @@
 namespace tidings {
 namespace {
 
-std::vector<ManifestId> Dependencies(const Manifest& manifest) {
-  std::vector<ManifestId> ids;
+// A set, since two references may name one manifest.
+std::set<ManifestId> Dependencies(const Manifest& manifest) {
+  std::set<ManifestId> ids;
   if (!manifest.spec.ok()) return ids;
   const Spec& spec = *manifest.spec;
   for (const Reference* reference :
        {spec.parent ? &*spec.parent : nullptr,
         spec.dead_letter_topic ? &*spec.dead_letter_topic : nullptr,
         spec.seek ? std::get_if<Reference>(&spec.seek->target) : nullptr}) {
-    if (reference != nullptr && reference->external.empty()) ids.push_back(reference->manifest);
+    if (reference != nullptr && reference->external.empty()) ids.insert(reference->manifest);
   }
   return ids;
 }

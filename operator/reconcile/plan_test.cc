@@ -205,6 +205,14 @@ TEST(ManifestCache, ChangeAffectsDependantsAndAListForgetsWhatItLacks) {
   EXPECT_THAT(cache.ResourceNames(), ElementsAre(kTopicName));
 }
 
+TEST(ManifestCache, ManifestMayReferToAnotherTwice) {
+  ManifestCache cache;
+  cache.Put(Billing(R"(, "deadLetterPolicy": {"deadLetterTopicRef": {"name": "orders"}})"));
+  cache.Erase({Kind::kSubscription, "shop", "billing"});
+
+  EXPECT_THAT(cache.Put(Object(Kind::kTopic, "orders")), ElementsAre(kTopicName));
+}
+
 TEST(ManifestCache, IsBehindUntilItSeesOurLastWrite) {
   ManifestCache cache;
   ManifestObject topic = Object(Kind::kTopic, "orders");
