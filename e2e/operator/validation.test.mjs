@@ -9,6 +9,7 @@ import { CRDS, deleteCrds, installCrds, Namespace } from './fixture.mjs';
 const shop = new Namespace('default');
 const topicRef = { name: 'orders' };
 const autoscale = { targetRef: { name: 'worker' }, maxReplicas: 3 };
+const pushConfig = { pushEndpoint: 'https://example.com/push' };
 const time = '2026-01-31T09:00:00Z';
 
 describe('the CRDs', () => {
@@ -48,16 +49,24 @@ describe('the CRDs', () => {
     subscription({ seek: { id: 'a' } }, /either snapshotRef or time/),
     subscription({ seek: { time } }, /seek.id: Required/),
     subscription({ seek: { id: 'a', time: 'yesterday' } }, /seek.time: .*"yesterday"/),
-    subscription({ enableMessageOrdering: true }, /remove enableMessageOrdering/),
-    subscription({ enableExactlyOnceDelivery: true }, /remove enableExactlyOnceDelivery/),
-    subscription({ filter: 'attributes:a' }, /remove filter/),
-    ...[
-      'retryPolicy',
-      'deadLetterPolicy',
-      'pushConfig',
-      'bigqueryConfig',
-      'cloudStorageConfig',
-    ].map((field) => subscription({ [field]: { any: 1 } }, new RegExp(`remove ${field}`))),
+    subscription({ filter: `attributes:"${'é'.repeat(122)}"` }, /filter: .*at most 256 bytes/),
+    subscription({ enableExactlyOnceDelivery: true, pushConfig }, /Delivery: .*only with pull/),
+    subscription({ retryPolicy: { minimumBackoff: '11m' } }, /is 660s; .*from 0s to 600s/),
+    subscription({ retryPolicy: { maximumBackoff: '5s' } }, /maximumBackoff: .*default is 10s/),
+    subscription({ deadLetterPolicy: {} }, /deadLetterTopicRef: Required/),
+    subscription(
+      { deadLetterPolicy: { deadLetterTopicRef: { name: 'dead' }, maxDeliveryAttempts: 4 } },
+      /maxDeliveryAttempts: .*is 4; it must be from 5 to 100/,
+    ),
+    subscription({ pushConfig: { pushEndpoint: 'example.com' } }, /http or https URL/),
+    subscription({ pushConfig: { ...pushConfig, attributes: { a: 'v1' } } }, /only x-goog-version/),
+    subscription(
+      { pushConfig: { ...pushConfig, oidcToken: { audience: 'a' } } },
+      /remove oidcToken/,
+    ),
+    ...['bigqueryConfig', 'cloudStorageConfig'].map((field) =>
+      subscription({ [field]: { any: 1 } }, new RegExp(`remove ${field}`)),
+    ),
   ]) {
     it(`refuse a ${kind} with ${JSON.stringify(spec)}`, async () => {
       await assert.rejects(shop.apply(kind, 'refused', spec), error);
@@ -74,15 +83,23 @@ describe('the CRDs', () => {
   it('refuse to change, add or remove what is immutable', async () => {
     await shop.apply('Subscription', 'plain', { topicRef });
     await shop.apply('Subscription', 'renamed', { topicRef, resourceID: 'other' });
+    const fixed = { filter: 'attributes:a', enableMessageOrdering: true };
+    await shop.apply('Subscription', 'fixed', { topicRef, ...fixed });
     for (const [name, spec] of [
       ['plain', { topicRef: { name: 'other' } }],
       ['plain', { topicRef: { namespace: 'other' } }],
       ['plain', { resourceID: 'added' }],
       ['renamed', { resourceID: 'changed' }],
       ['renamed', { resourceID: null }],
+      ['plain', { filter: 'attributes:a' }],
+      ['plain', { enableMessageOrdering: true }],
+      ['fixed', { filter: 'attributes:b' }],
+      ['fixed', { filter: null }],
+      ['fixed', { enableMessageOrdering: null }],
     ]) {
       await assert.rejects(shop.patchSpec(`subscription/${name}`, spec), /cannot be changed/);
     }
+    await shop.patchSpec('subscription/plain', { filter: '', enableMessageOrdering: false });
   });
 
   it('give a new manifest a status that GitOps tools do not take for healthy', async () => {
