@@ -4,5 +4,5 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-"$ROOT/scripts/build.sh" tidings-broker >&2
-exec "$ROOT/build/bin/tidings-broker" "$@"
+"$ROOT/scripts/build.sh" tidings tidings-broker >&2
+exec "$ROOT/scripts/run-with-examples.sh" "$@"

@@ -35,6 +35,15 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
+absl::Status AwaitConnection(grpc::Channel& channel, absl::Duration timeout) {
+  const grpc_connectivity_state state =
+      Connect(channel, std::chrono::system_clock::now() + absl::ToChronoMilliseconds(timeout));
+  if (state == GRPC_CHANNEL_READY) return absl::OkStatus();
+  return state == GRPC_CHANNEL_TRANSIENT_FAILURE
+             ? absl::UnavailableError("the connection failed")
+             : absl::DeadlineExceededError("the connection timed out");
+}
+
 std::shared_ptr<grpc::Channel> OpenAnsweringChannel(const std::string& address,
                                                     const std::stop_token& stop) {
   std::vector<std::shared_ptr<grpc::Channel>> channels;

@@ -36,4 +36,21 @@ std::optional<absl::Duration> ParseManifestDuration(absl::string_view text) {
   return total;
 }
 
+std::string FormatManifestDuration(absl::Duration duration) {
+  absl::Duration fraction;
+  int64_t seconds = absl::IDivDuration(duration, absl::Seconds(1), &fraction);
+  if (fraction != absl::ZeroDuration()) {
+    std::string text =
+        absl::StrCat(seconds, ".", absl::Dec(absl::ToInt64Nanoseconds(fraction), absl::kZeroPad9));
+    text.erase(text.find_last_not_of('0') + 1);
+    return text + "s";
+  }
+  std::string text;
+  for (const auto& [unit, length] : {std::pair("d", 86'400), {"h", 3600}, {"m", 60}, {"s", 1}}) {
+    if (seconds >= length) absl::StrAppend(&text, seconds / length, unit);
+    seconds %= length;
+  }
+  return text.empty() ? "0s" : text;
+}
+
 }  // namespace tidings

@@ -6,28 +6,34 @@
 #include "absl/strings/str_cat.h"
 #include "common/proto_time.h"
 #include "operator/manifest/defaults.h"
-#include "operator/manifest/field_reader.h"
+#include "operator/manifest/manifest_fields.h"
 
 namespace tidings {
 namespace {
 
-constexpr size_t kMaxLabelLength = 63;
+constexpr int kMaxLabelLength = 63;
+
+// The broker judges the letters beyond ASCII, which only a manifest from a file can have.
+bool IsLabelLetter(char c) { return absl::ascii_islower(c) || !absl::ascii_isascii(c); }
 
 bool IsLabelText(const std::string& text) {
-  return text.size() <= kMaxLabelLength && std::all_of(text.begin(), text.end(), [](char c) {
-           return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '_' || c == '-';
+  const auto starts_character = [](char c) { return (c & 0xC0) != 0x80; };
+  return std::ranges::count_if(text, starts_character) <= kMaxLabelLength &&
+         std::ranges::all_of(text, [](char c) {
+           return IsLabelLetter(c) || absl::ascii_isdigit(c) || c == '_' || c == '-';
          });
 }
 
 // Tools add labels such as app.kubernetes.io/name, which Pub/Sub would refuse.
-void CopyValidLabels(FieldReader& metadata, google::protobuf::Map<std::string, std::string>& to) {
+void CopyValidLabels(ManifestFields& metadata,
+                     google::protobuf::Map<std::string, std::string>& to) {
   for (const auto& [key, value] : metadata.StringMap("labels")) {
-    if (absl::ascii_islower(key[0]) && IsLabelText(key) && IsLabelText(value)) to[key] = value;
+    if (IsLabelLetter(key[0]) && IsLabelText(key) && IsLabelText(value)) to[key] = value;
   }
 }
 
 // A policy that is not understood keeps the resource, since that can be undone.
-bool ReadAbandon(FieldReader& annotations) {
+bool ReadAbandon(ManifestFields& annotations) {
   bool abandon = false;
   for (const char* key :
        {"pubsub.tidings.dev/deletion-policy", "cnrm.cloud.google.com/deletion-policy"}) {
@@ -39,7 +45,7 @@ bool ReadAbandon(FieldReader& annotations) {
   return abandon;
 }
 
-void RefuseOtherProject(FieldReader& annotations, const std::string& name_space) {
+void RefuseOtherProject(ManifestFields& annotations, const std::string& name_space) {
   const std::string key = "cnrm.cloud.google.com/project-id";
   if (annotations.String(key).value_or(name_space) != name_space) {
     annotations.Refuse(key, "the project is always the namespace, so remove the annotation");
@@ -47,9 +53,9 @@ void RefuseOtherProject(FieldReader& annotations, const std::string& name_space)
 }
 
 // `owner` is the manifest being read, and `prefix` the way from its spec to `parent`.
-Reference ReadReference(FieldReader& parent, absl::string_view prefix, const std::string& field,
+Reference ReadReference(ManifestFields& parent, absl::string_view prefix, const std::string& field,
                         Kind kind, const ManifestId& owner) {
-  FieldReader ref = parent.Object(field);
+  ManifestFields ref = parent.Object(field);
   Reference reference{.field = absl::StrCat(prefix, field),
                       .manifest = {kind, ref.String("namespace").value_or(owner.name_space),
                                    ref.String("name").value_or("")},
@@ -62,8 +68,8 @@ Reference ReadReference(FieldReader& parent, absl::string_view prefix, const std
   return reference;
 }
 
-Seek ReadSeek(FieldReader& spec, const ManifestId& owner) {
-  FieldReader fields = spec.Object("seek");
+Seek ReadSeek(ManifestFields& spec, const ManifestId& owner) {
+  ManifestFields fields = spec.Object("seek");
   fields.Require("id");
   if (fields.Has("snapshotRef") == fields.Has("time")) {
     spec.Refuse("seek", "it needs either snapshotRef or time");
@@ -77,9 +83,9 @@ Seek ReadSeek(FieldReader& spec, const ManifestId& owner) {
   return seek;
 }
 
-Autoscale ReadAutoscale(FieldReader fields) {
+Autoscale ReadAutoscale(ManifestFields fields) {
   Autoscale autoscale;
-  FieldReader target = fields.Object("targetRef");
+  ManifestFields target = fields.Object("targetRef");
   target.Require("name");
   autoscale.target_name = target.String("name").value_or("");
   autoscale.target_kind = target.String("kind").value_or(autoscale.target_kind);
@@ -99,7 +105,7 @@ Autoscale ReadAutoscale(FieldReader fields) {
 }
 
 // A policy with no ttl never expires, while one left out would get the API's 31 days.
-pubsub::ExpirationPolicy ReadExpirationPolicy(FieldReader fields) {
+pubsub::ExpirationPolicy ReadExpirationPolicy(ManifestFields fields) {
   pubsub::ExpirationPolicy policy;
   if (!fields.String("ttl").value_or("").empty()) {
     if (const auto ttl = fields.Duration("ttl")) *policy.mutable_ttl() = ToProto(*ttl);
@@ -108,7 +114,7 @@ pubsub::ExpirationPolicy ReadExpirationPolicy(FieldReader fields) {
   return policy;
 }
 
-pubsub::RetryPolicy ReadRetryPolicy(FieldReader fields) {
+pubsub::RetryPolicy ReadRetryPolicy(ManifestFields fields) {
   pubsub::RetryPolicy policy;
   *policy.mutable_minimum_backoff() =
       ToProto(fields.Duration("minimumBackoff").value_or(manifest_defaults::kMinimumBackoff));
@@ -118,7 +124,7 @@ pubsub::RetryPolicy ReadRetryPolicy(FieldReader fields) {
   return policy;
 }
 
-void ReadDeadLetterPolicy(FieldReader fields, const ManifestId& owner, Spec& spec) {
+void ReadDeadLetterPolicy(ManifestFields fields, const ManifestId& owner, Spec& spec) {
   spec.dead_letter_topic =
       ReadReference(fields, "deadLetterPolicy.", "deadLetterTopicRef", Kind::kTopic, owner);
   const int64_t attempts = fields.Int("maxDeliveryAttempts", 0).value_or(0);
@@ -128,7 +134,7 @@ void ReadDeadLetterPolicy(FieldReader fields, const ManifestId& owner, Spec& spe
   fields.RefuseUnread();
 }
 
-pubsub::PushConfig ReadPushConfig(FieldReader fields) {
+pubsub::PushConfig ReadPushConfig(ManifestFields fields) {
   pubsub::PushConfig config;
   config.set_push_endpoint(fields.String("pushEndpoint").value_or(""));
   if (config.push_endpoint().empty()) {
@@ -139,7 +145,7 @@ pubsub::PushConfig ReadPushConfig(FieldReader fields) {
   for (const auto& [key, value] : fields.StringMap("attributes")) attributes[key] = value;
 
   if (fields.Has("noWrapper")) {
-    FieldReader no_wrapper = fields.Object("noWrapper");
+    ManifestFields no_wrapper = fields.Object("noWrapper");
     config.mutable_no_wrapper()->set_write_metadata(
         no_wrapper.Bool("writeMetadata").value_or(false));
     no_wrapper.RefuseUnread();
@@ -149,7 +155,7 @@ pubsub::PushConfig ReadPushConfig(FieldReader fields) {
   return config;
 }
 
-void ReadDelivery(FieldReader& fields, const ManifestId& id, Spec& spec) {
+void ReadDelivery(ManifestFields& fields, const ManifestId& id, Spec& spec) {
   auto& subscription = std::get<pubsub::Subscription>(spec.resource);
   subscription.set_filter(fields.String("filter").value_or(""));
   subscription.set_enable_message_ordering(fields.Bool("enableMessageOrdering").value_or(false));
@@ -173,7 +179,7 @@ void ReadDelivery(FieldReader& fields, const ManifestId& id, Spec& spec) {
   fields.RefuseUnsupported({"bigqueryConfig", "cloudStorageConfig"});
 }
 
-void ReadTopic(FieldReader& metadata, FieldReader& fields, Spec& spec) {
+void ReadTopic(ManifestFields& metadata, ManifestFields& fields, Spec& spec) {
   auto& topic = spec.resource.emplace<pubsub::Topic>();
   CopyValidLabels(metadata, *topic.mutable_labels());
   if (const auto retention = fields.Duration("messageRetentionDuration")) {
@@ -182,7 +188,7 @@ void ReadTopic(FieldReader& metadata, FieldReader& fields, Spec& spec) {
   fields.RefuseUnsupported({"kmsKeyRef", "messageStoragePolicy", "schemaSettings"});
 }
 
-void ReadSubscription(FieldReader& metadata, FieldReader& fields, const ManifestId& id,
+void ReadSubscription(ManifestFields& metadata, ManifestFields& fields, const ManifestId& id,
                       Spec& spec) {
   auto& subscription = spec.resource.emplace<pubsub::Subscription>();
   CopyValidLabels(metadata, *subscription.mutable_labels());
@@ -198,7 +204,7 @@ void ReadSubscription(FieldReader& metadata, FieldReader& fields, const Manifest
   if (fields.Has("autoscale")) spec.autoscale = ReadAutoscale(fields.Object("autoscale"));
 }
 
-void ReadSnapshot(FieldReader& fields, const ManifestId& id, Spec& spec) {
+void ReadSnapshot(ManifestFields& fields, const ManifestId& id, Spec& spec) {
   auto& snapshot = spec.resource.emplace<pubsub::Snapshot>();
   for (const auto& [key, value] : fields.StringMap("labels")) {
     (*snapshot.mutable_labels())[key] = value;
@@ -210,10 +216,10 @@ void ReadSnapshot(FieldReader& fields, const ManifestId& id, Spec& spec) {
 
 Manifest ParseManifest(Kind kind, const nlohmann::json& object) {
   std::optional<FieldError> error;
-  FieldReader root(object, error);
-  FieldReader metadata = root.Object("metadata");
-  FieldReader annotations = metadata.Object("annotations");
-  FieldReader fields = root.Object("spec");
+  ManifestFields root(object, error);
+  ManifestFields metadata = root.Object("metadata");
+  ManifestFields annotations = metadata.Object("annotations");
+  ManifestFields fields = root.Object("spec");
 
   Manifest manifest;
   metadata.Require("name");

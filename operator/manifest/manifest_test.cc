@@ -37,6 +37,12 @@ TEST(ManifestDuration, UnitsMeanTheSame) {
   EXPECT_EQ(ParseManifestDuration("3.5s"), absl::Milliseconds(3500));
 }
 
+TEST(ManifestDuration, IsWrittenAsItIsRead) {
+  for (const char* text : {"0s", "7d", "1h30m", "1d1s", "0.1s", "604800.000000001s"}) {
+    EXPECT_EQ(FormatManifestDuration(ParseManifestDuration(text).value()), text);
+  }
+}
+
 TEST(ManifestDuration, AnythingElseIsRefused) {
   for (const char* text : {"", "7", "d", "-1d", "1.5d", "1w", "5ms", "1 d", ".5s", "1.2.3s", "inf",
                            "99999999999999999999d"}) {

@@ -1,4 +1,4 @@
-#include "operator/manifest/field_reader.h"
+#include "operator/manifest/manifest_fields.h"
 
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -29,33 +29,33 @@ std::string Show(const json& value) {
 
 }  // namespace
 
-FieldReader::FieldReader(const json& object, std::optional<FieldError>& error,
-                         std::vector<std::string> path)
+ManifestFields::ManifestFields(const json& object, std::optional<FieldError>& error,
+                               std::vector<std::string> path)
     : object_(object), error_(error), path_(std::move(path)) {}
 
-bool FieldReader::Has(const std::string& field) {
+bool ManifestFields::Has(const std::string& field) {
   read_.insert(field);
   return !Peek(field).is_null();
 }
 
-FieldReader FieldReader::Object(const std::string& field) {
+ManifestFields ManifestFields::Object(const std::string& field) {
   const json* value = Take(field, Peek(field).is_object(), "it must be a map");
   return {value != nullptr ? *value : Null(), error_, PathOf(field)};
 }
 
-std::optional<std::string> FieldReader::String(const std::string& field) {
+std::optional<std::string> ManifestFields::String(const std::string& field) {
   const json* value = Take(
       field, Peek(field).is_string(),
       Peek(field).is_structured() ? "it must be a string" : "it must be a string, so quote it");
   return value != nullptr ? std::optional(value->get<std::string>()) : std::nullopt;
 }
 
-std::optional<bool> FieldReader::Bool(const std::string& field) {
+std::optional<bool> ManifestFields::Bool(const std::string& field) {
   const json* value = Take(field, Peek(field).is_boolean(), "it must be true or false");
   return value != nullptr ? std::optional(value->get<bool>()) : std::nullopt;
 }
 
-std::optional<int64_t> FieldReader::Int(const std::string& field, int64_t least, int64_t most) {
+std::optional<int64_t> ManifestFields::Int(const std::string& field, int64_t least, int64_t most) {
   const json& number = Peek(field);
   const bool fits =
       number.is_number_integer() && number.get<int64_t>() >= least && number.get<int64_t>() <= most;
@@ -64,7 +64,7 @@ std::optional<int64_t> FieldReader::Int(const std::string& field, int64_t least,
   return value != nullptr ? std::optional(value->get<int64_t>()) : std::nullopt;
 }
 
-std::optional<absl::Duration> FieldReader::Duration(const std::string& field) {
+std::optional<absl::Duration> ManifestFields::Duration(const std::string& field) {
   const json& text = Peek(field);
   const std::optional<absl::Duration> duration =
       text.is_string() ? ParseManifestDuration(text.get<std::string>()) : std::nullopt;
@@ -72,7 +72,7 @@ std::optional<absl::Duration> FieldReader::Duration(const std::string& field) {
   return duration;
 }
 
-std::optional<absl::Time> FieldReader::Time(const std::string& field) {
+std::optional<absl::Time> ManifestFields::Time(const std::string& field) {
   const json& text = Peek(field);
   absl::Time time;
   const bool valid = text.is_string() &&
@@ -82,8 +82,8 @@ std::optional<absl::Time> FieldReader::Time(const std::string& field) {
   return valid ? std::optional(time) : std::nullopt;
 }
 
-std::map<std::string, std::string> FieldReader::StringMap(const std::string& field) {
-  FieldReader reader = Object(field);
+std::map<std::string, std::string> ManifestFields::StringMap(const std::string& field) {
+  ManifestFields reader = Object(field);
   std::map<std::string, std::string> strings;
   for (const auto& item : reader.object_.items()) {
     if (const auto value = reader.String(item.key())) strings[item.key()] = *value;
@@ -91,18 +91,18 @@ std::map<std::string, std::string> FieldReader::StringMap(const std::string& fie
   return strings;
 }
 
-void FieldReader::Require(const std::string& field) {
+void ManifestFields::Require(const std::string& field) {
   if (!Has(field)) Refuse(field, "set it");
 }
 
-void FieldReader::Refuse(const std::string& field, absl::string_view advice) {
+void ManifestFields::Refuse(const std::string& field, absl::string_view advice) {
   if (error_) return;
   const std::vector<std::string> path = PathOf(field);
   error_ = {path, absl::StrCat(absl::CHexEscape(absl::StrJoin(path, ".")), " is ",
                                Show(Peek(field)), "; ", advice)};
 }
 
-void FieldReader::RefuseUnsupported(std::initializer_list<const char*> fields) {
+void ManifestFields::RefuseUnsupported(std::initializer_list<const char*> fields) {
   for (const char* field : fields) {
     if (!Has(field) || error_) continue;
     const std::vector<std::string> path = PathOf(field);
@@ -111,13 +111,14 @@ void FieldReader::RefuseUnsupported(std::initializer_list<const char*> fields) {
   }
 }
 
-void FieldReader::Ignore(std::initializer_list<const char*> fields) {
+void ManifestFields::Ignore(std::initializer_list<const char*> fields) {
   read_.insert(fields.begin(), fields.end());
 }
 
-void FieldReader::RefuseUnread() {
+void ManifestFields::RefuseUnread() {
   for (const auto& item : object_.items()) {
-    if (read_.contains(item.key()) || (error_ && error_->unknown_field)) continue;
+    if (error_ && error_->unknown_field) return;
+    if (item.value().is_null() || read_.contains(item.key())) continue;
     const std::vector<std::string> path = PathOf(item.key());
     const std::vector<std::string> known(read_.begin(), read_.end());
     error_ = {path,
@@ -127,18 +128,19 @@ void FieldReader::RefuseUnread() {
   }
 }
 
-std::vector<std::string> FieldReader::PathOf(const std::string& field) const {
+std::vector<std::string> ManifestFields::PathOf(const std::string& field) const {
   std::vector<std::string> path = path_;
   path.push_back(field);
   return path;
 }
 
-const json& FieldReader::Peek(const std::string& field) const {
+const json& ManifestFields::Peek(const std::string& field) const {
   const auto found = object_.find(field);
   return found == object_.end() ? Null() : *found;
 }
 
-const json* FieldReader::Take(const std::string& field, bool right_type, absl::string_view advice) {
+const json* ManifestFields::Take(const std::string& field, bool right_type,
+                                 absl::string_view advice) {
   read_.insert(field);
   if (right_type) return &Peek(field);
   if (Has(field)) Refuse(field, advice);

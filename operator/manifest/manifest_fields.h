@@ -23,16 +23,16 @@ struct FieldError {
 // Reads the fields of one JSON object. A field that is absent or null reads as nullopt. So does a
 // bad one, and the first such problem is kept in `error`. An unknown field goes before all others,
 // since a misspelling also makes a field seem missing.
-class FieldReader {
+class ManifestFields {
  public:
   // `object` and `error` must outlive the reader.
-  FieldReader(const nlohmann::json& object, std::optional<FieldError>& error,
-              std::vector<std::string> path = {});
+  ManifestFields(const nlohmann::json& object, std::optional<FieldError>& error,
+                 std::vector<std::string> path = {});
 
   bool Has(const std::string& field);
 
   // An absent object reads as an empty one.
-  FieldReader Object(const std::string& field);
+  ManifestFields Object(const std::string& field);
 
   std::optional<std::string> String(const std::string& field);
   std::optional<bool> Bool(const std::string& field);
