@@ -33,7 +33,9 @@ void AddDisturbed(const v1::SubscriptionBacklog& before, const v1::SubscriptionB
   const std::string& missing = after.missing_dead_letter_topic();
   const bool missing_changed = before.missing_dead_letter_topic() != missing;
   if (missing_changed && !missing.empty()) disturbed.push_back(missing);
-  if (missing_changed || before.topic() != after.topic()) disturbed.push_back(after.subscription());
+  if (missing_changed || before.topic() != after.topic() || before.detached() != after.detached()) {
+    disturbed.push_back(after.subscription());
+  }
 }
 
 }  // namespace

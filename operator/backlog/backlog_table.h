@@ -21,8 +21,9 @@ struct BacklogChanges {
   // The subscriptions whose Backlog is new. Leases and totals are no part of that.
   std::vector<std::string> changed;
 
-  // The resources that may no longer be as their manifests say: a subscription that was deleted,
-  // lost its topic, or lost or regained its dead-letter topic; and a dead-letter topic that went.
+  // The resources that may no longer be as their manifests say: a subscription that was deleted or
+  // detached, lost its topic, or lost or regained its dead-letter topic; and that topic, if it
+  // went.
   std::vector<std::string> disturbed;
 };
 

@@ -74,6 +74,16 @@ TEST(BacklogTable, LosingItsTopicIsReportedOnce) {
   EXPECT_TRUE(table.Apply(update, kNow).disturbed.empty());
 }
 
+TEST(BacklogTable, DetachingIsReportedOnce) {
+  BacklogTable table;
+  v1::BacklogUpdate update = Update({1});
+  table.Apply(update, kNow);
+
+  update.mutable_changed(0)->set_detached(true);
+  EXPECT_THAT(table.Apply(update, kNow).disturbed, ElementsAre(kName));
+  EXPECT_THAT(table.Apply(update, kNow).disturbed, IsEmpty());
+}
+
 TEST(BacklogTable, DeadLetterTopicIsReportedWhenItGoesAndWhenItReturns) {
   constexpr char kDead[] = "projects/shop/topics/dead";
   BacklogTable table;
