@@ -134,9 +134,4 @@ absl::StatusOr<pubsub::Subscription> WithPushConfig(const pubsub::Subscription& 
   return CompletedUpdate(current, std::move(updated));
 }
 
-absl::Status CheckModifyPushConfig(const pubsub::ModifyPushConfigRequest& request) {
-  RETURN_IF_ERROR(CheckName(ResourceKind::kSubscription, "subscription", request.subscription()));
-  return request.push_config().ByteSizeLong() == 0 ? absl::OkStatus() : Unsupported("push_config");
-}
-
 }  // namespace tidings

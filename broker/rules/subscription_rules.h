@@ -1,6 +1,5 @@
 #pragma once
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "broker/rules/pubsub.h"
 
@@ -21,8 +20,5 @@ absl::StatusOr<pubsub::Subscription> UpdatedSubscription(
 // x-goog-version if `config` has none. A config without an endpoint makes it a pull subscription.
 absl::StatusOr<pubsub::Subscription> WithPushConfig(const pubsub::Subscription& current,
                                                     const pubsub::PushConfig& config);
-
-// Passes only a request that leaves the subscription a pull subscription.
-absl::Status CheckModifyPushConfig(const pubsub::ModifyPushConfigRequest& request);
 
 }  // namespace tidings
