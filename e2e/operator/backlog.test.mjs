@@ -38,9 +38,9 @@ describe('the backlog', () => {
     (await series(shop)).find((each) => each.name === `pubsub_subscription_${name}_by_region`)
       ?.value;
 
-  it('has three exact gauges for each subscription, until that is deleted', async () => {
+  it('has exact figures for each subscription, until that is deleted', async () => {
     const shop = await stack.shop();
-    await eventually(async () => (await series(shop)).map(({ value }) => value), [0, 0, 0]);
+    await eventually(async () => (await series(shop)).map(({ value }) => value), Array(12).fill(0));
     assert.deepEqual((await series(shop))[0].labels, {
       project_id: shop.name,
       topic_id: 'orders',
@@ -56,6 +56,14 @@ describe('the backlog', () => {
     assert.ok(
       (await gauge(shop, 'oldest_unacked_message_age')) < (Date.now() - start) / 1000 + 0.1,
     );
+
+    await shop.drain();
+    const counted = async () =>
+      (await series(shop)).filter(({ value }) => value > 0).map(({ name, value }) => [name, value]);
+    await eventually(counted, [
+      ['tidings_subscription_received_messages_total', 7],
+      ['pubsub_subscription_ack_message_count', 7],
+    ]);
 
     await shop.delete('subscription/billing');
     await eventually(() => series(shop), []);

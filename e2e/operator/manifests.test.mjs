@@ -221,6 +221,7 @@ describe('manifests', () => {
     const shop = await stack.namespace();
     await shop.applyWorkload('worker');
     await shop.applyOrdersAndBilling({
+      filter: 'attributes:none',
       autoscale: { targetRef: { name: 'worker' }, maxReplicas: 1 },
     });
     await apply(
@@ -228,15 +229,28 @@ describe('manifests', () => {
         subscriptionRef: { name: 'billing' },
         labels: { a: 'b' },
       }),
+      shop.manifest('Topic', 'dead'),
+      shop.manifest('Subscription', 'pushed', {
+        topicRef,
+        filter: 'attributes:none',
+        retryPolicy: {},
+        deadLetterPolicy: { deadLetterTopicRef: { name: 'dead' } },
+        pushConfig: { pushEndpoint: 'https://billing.invalid/', noWrapper: {} },
+      }),
+      shop.manifest('Subscription', 'once', { topicRef, enableExactlyOnceDelivery: true }),
       shop.manifest('Subscription', 'waiting', { topicRef: { name: 'missing' } }),
     );
     await shop.reaches(BILLING, 'Active', 'Autoscaling');
     await shop.reaches('snapshot/before', 'UpToDate');
     await shop.reaches('subscription/waiting', 'TopicNotFound');
+    await shop.reaches('subscription/pushed', 'UpToDate');
+    await shop.reaches('subscription/once', 'UpToDate');
     assert.equal(await stack.operator.stop(), 0);
 
     stack.proxy.calls = [];
     await stack.operator.start();
+    await shop.publish(3);
+    assert.equal(await shop.drain('once'), 3);
     // The second reading of the workload comes seconds after every manifest has been reconciled.
     const calls = () => stack.proxy.calls.filter(({ url }) => url.includes(shop.name));
     await eventually(() => calls().filter(({ url }) => url.endsWith('/scale')).length >= 2, true);
