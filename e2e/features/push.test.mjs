@@ -268,16 +268,15 @@ function declareTests(brokers) {
     const [dead, deadLetterPolicy] = await deadLetters();
     const port = 18_080 + brokers.members.length; // Below those that the kernel gives out.
     const fields = { ...pushTo(`http://${brokers.testHost}:${port}`), deadLetterPolicy };
-    const { topic, subscription } = await brokers.queue(fields);
-    await topic.publish(['a']);
-    await counted(brokers.members, subscription, { response_code: 'no_connection' }, 8);
+    const { topic, subscription } = await brokers.queue({ ...fields, enableMessageOrdering: true });
+    await topic.publishEach(['a', { data: 'b', orderingKey: 'k' }]);
+    await counted(brokers.members, subscription, { response_code: 'no_connection' }, 12);
     const metric = 'tidings_subscription_push_pause_seconds';
     const [pause] = await series(brokers.members, subscription, metric);
     assert.ok(pause <= 1, `${pause} s`);
 
     const endpoint = await new Endpoint(ack).listen(t, brokers.testHost, port);
-    const [push] = await endpoint.receive(1);
-    assert.equal(push.envelope.deliveryAttempt, 1);
+    for (const { envelope } of await endpoint.receive(2)) assert.equal(envelope.deliveryAttempt, 1);
     await subscription.backlogReaches(0);
     assert.deepEqual(await dead.pullNow(), []);
   });
@@ -387,6 +386,8 @@ function declareTests(brokers) {
 }
 
 function declareFailoverTests(size) {
+  const KEYS = ['a', 'b', 'c', 'd'];
+
   /** Four requests hang at the broker that pushes, and more messages wait. */
   async function startPushing(t, fields) {
     const brokers = new Brokers(size, { shards: '1' });
@@ -395,7 +396,9 @@ function declareFailoverTests(size) {
     const crash = await brokers.planLeaderCrash();
     const endpoint = await new Endpoint(hang).listen(t, brokers.testHost);
     const { topic, subscription } = await brokers.queue({ ...pushTo(endpoint.url), ...fields });
-    await topic.publish(numbered(20));
+    for (const orderingKey of KEYS) {
+      await topic.publish(numbered(5, orderingKey).map((data) => ({ data, orderingKey })));
+    }
     await endpoint.receive(4);
     return { brokers, crash, endpoint, subscription };
   }
@@ -407,7 +410,10 @@ function declareFailoverTests(size) {
 
     await endpoint.receive(24);
     await subscription.backlogReaches(0);
-    assert.deepEqual(endpoint.texts.slice(4).sort(), numbered(20));
+    assert.deepEqual(
+      endpoint.texts.slice(4).sort(),
+      KEYS.flatMap((key) => numbered(5, key)),
+    );
   });
 
   it(`hears the open requests out before it stops, with ${size} broker(s)`, async (t) => {
@@ -422,6 +428,22 @@ function declareFailoverTests(size) {
     assert.equal((await exit).code, 0);
     if (!brokers.cluster) await pusher.start({ shards: '1' });
     await subscription.backlogReaches(16);
+  });
+
+  // Leases of ordered messages outlast their broker, so here they have to be given back.
+  it(`goes on in order when requests outlast the stop, with ${size} broker(s)`, async (t) => {
+    const fields = { ackDeadlineSeconds: 600, enableMessageOrdering: true };
+    const { brokers, endpoint, subscription } = await startPushing(t, fields);
+    endpoint.respond = ack;
+    if (brokers.cluster) await (await brokers.cluster.leaderOf(1)).stop();
+    else await brokers.members[0].restart('SIGTERM');
+
+    await endpoint.receive(24);
+    await subscription.backlogReaches(0);
+    for (const key of KEYS) {
+      const ofKey = endpoint.texts.slice(4).filter((text) => text.startsWith(key));
+      assert.deepEqual(ofKey, numbered(5, key));
+    }
   });
 }
 
