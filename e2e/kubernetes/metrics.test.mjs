@@ -3,7 +3,8 @@ import { readFile, readdir } from 'node:fs/promises';
 import { after, before, test } from 'node:test';
 
 import { Project, numbered } from '../support/project.mjs';
-import { installIfAbsent, pods, projectPath, scrape } from '../support/release.mjs';
+import { OPERATOR_HOST, installIfAbsent, pods, projectPath, scrape } from '../support/release.mjs';
+import { waitFor } from '../support/wait.mjs';
 
 let project;
 let samples;
@@ -11,12 +12,18 @@ let samples;
 before(async () => {
   await installIfAbsent();
   project = await Project.create('metrics');
+  // Push has metrics only once it has tried. The operator's metrics port refuses a POST.
+  const pushConfig = { pushEndpoint: `http://${OPERATOR_HOST}:9090/` };
+  await project.apply('Subscription', 'pushed', { topicRef: { name: 'orders' }, pushConfig });
   await project.applyOrdersAndBilling();
   await project.publish('orders', numbered('order', 7));
   await project.waitForBacklog('billing', 7);
   const everyPod = [...(await pods('broker')), ...(await pods('operator'))];
   assert.equal(everyPod.length, 5);
-  samples = (await Promise.all(everyPod.map(({ status }) => scrape(status.podIP)))).flat();
+  await waitFor('a push', async () => {
+    samples = (await Promise.all(everyPod.map(({ status }) => scrape(status.podIP)))).flat();
+    return samples.some(({ name }) => name === 'pubsub_subscription_push_request_count');
+  });
 });
 after(() => project?.remove());
 
@@ -35,7 +42,10 @@ function labelsIn(query) {
 
 test('a scrape of the whole release has each backlog series once', () => {
   const ours = samples.filter(
-    ({ name, labels }) => name.endsWith('_by_region') && labels.project_id === project.name,
+    ({ name, labels }) =>
+      /unacked.*_by_region$/.test(name) &&
+      labels.project_id === project.name &&
+      labels.subscription_id === 'billing',
   );
   assert.deepEqual(ours.map(({ name }) => name).sort(), [
     'pubsub_subscription_num_unacked_messages_by_region',
