@@ -55,7 +55,15 @@ absl::Status Connection::Retry(const std::function<absl::Status()>& attempt) {
       Note(absl::StrCat(outage, "; trying for up to ", absl::FormatDuration(target_.timeout)));
     }
     if (!SleepFor(backoff.Next(), stop_)) return absl::CancelledError();
+    MendConnection();
   }
+}
+
+// Left to itself, gRPC takes ten seconds to find a broker that is back. A sound connection stays,
+// since other calls may be under way on it.
+void Connection::MendConnection() {
+  const std::lock_guard lock(mend_mutex_);
+  if (!client_.Connect(std::min(target_.timeout, kLongestConnect)).ok()) client_.Reconnect();
 }
 
 absl::StatusOr<std::optional<Resource>> Connection::Find(Kind kind, const std::string& name) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -58,10 +59,12 @@ class Connection {
   }
 
   absl::Status Retry(const std::function<absl::Status()>& attempt);
+  void MendConnection();
 
   const Target target_;
   const std::stop_token stop_;
   BrokerClient client_;
+  std::mutex mend_mutex_;
   std::atomic<bool> outage_noted_ = false;
 };
 

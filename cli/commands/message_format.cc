@@ -53,7 +53,7 @@ Flag MessageFormatFlag() {
           .letter = 'o',
           .takes = Takes::kChoice,
           .value_name = "FORMAT",
-          .help = "The format; text on a terminal, and else data",
+          .help = "The format (text on a terminal, else data)",
           .choices = {"text", "data", "raw", "json"}};
 }
 
