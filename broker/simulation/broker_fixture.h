@@ -28,6 +28,7 @@ class BrokerFixture : public testing::Test {
     options.observer = [this](SimulatedDisk::Operation operation, const std::string& path) {
       return observer_ ? observer_(operation, path) : SimulatedDisk::Outcome::kDone;
     };
+    options.node.feed_limits = limits_;
     broker_ = std::make_unique<SimulatedBroker>(std::move(options));
     client_.emplace(*broker_);
     return broker_->Start();
@@ -76,6 +77,7 @@ class BrokerFixture : public testing::Test {
   DiskImage& image() { return broker_->disk().image(); }
   absl::Time Now() { return broker_->scheduler().now(); }
 
+  FeedLimits limits_;  // From the next start on.
   SimulatedDisk::Observer observer_;
   std::unique_ptr<SimulatedBroker> broker_;
   std::optional<Client> client_;

@@ -276,7 +276,7 @@ std::map<std::string, v1::SubscriptionBacklog> Client::Reports() {
 
 std::string TopicName(const std::string& id) { return "projects/shop/topics/" + id; }
 
-Refusals RefusalsIn(const absl::Status& status) {
+RefusedIds RefusedIn(const absl::Status& status) {
   const auto payload = status.GetPayload("type.googleapis.com/google.rpc.ErrorInfo");
   google::rpc::ErrorInfo info;
   if (!payload || !info.ParseFromString(std::string(*payload))) return {};

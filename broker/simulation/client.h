@@ -95,10 +95,10 @@ class Client {
 std::string TopicName(const std::string& id);
 
 // Why each ack id failed, as an exactly-once subscription's error says.
-using Refusals = std::map<std::string, std::string>;
+using RefusedIds = std::map<std::string, std::string>;
 inline constexpr char kInvalidAckId[] = "PERMANENT_FAILURE_INVALID_ACK_ID";
 inline constexpr char kUnorderedAckId[] = "TRANSIENT_FAILURE_UNORDERED_ACK_ID";
-Refusals RefusalsIn(const absl::Status& status);
+RefusedIds RefusedIn(const absl::Status& status);
 
 // The start of a message's data, which tells it apart.
 inline std::string Label(const std::string& data) { return data.substr(0, data.find(' ')); }

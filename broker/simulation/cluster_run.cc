@@ -89,10 +89,13 @@ RunOutcome RunCluster(uint64_t seed, const std::function<void(SimulatedCluster&)
   std::mt19937_64 random(seed);
   History history;
   RunOutcome outcome;
+  FeedLimits limits = RandomMemoryLimits(random);
+  if (random() % 4 == 0) limits.set_aside = 1 + random() % 8;
   SimulatedCluster cluster({.seed = random(),
                             .shards = static_cast<uint32_t>(1 + random() % 3),
                             .listed_peers = 3,
-                            .tail_bytes = size_t{1} << (10 + random() % 10)});
+                            .tail_bytes = size_t{1} << (10 + random() % 10),
+                            .feed_limits = limits});
   cluster.network().tap = [&](int from, int to, const Packet& packet) {
     outcome.fingerprint = outcome.fingerprint * 31 + from * 7 + to + packet.header.size();
   };

@@ -99,11 +99,9 @@ void DeliveryHistory::OnExtended(const Deliveries& deliveries, absl::Duration un
                                  const absl::Status& answer) {
   if (!IsUnderstood("ModifyAckDeadline", answer)) return;
   for (Delivery* delivery : deliveries) {
-    if (IsRefused(*delivery, answer) || RefusalsIn(answer).contains(delivery->received.ack_id())) {
-      continue;
-    }
-    // Only exactly-once refuses to extend a lease that has ended.
-    if (features_.exactly_once || clock_.Uptime() < SureUntil(*delivery)) {
+    // Without exactly-once, the answer says neither that the lease lasted nor that this is stored.
+    if (features_.exactly_once && !IsRefused(*delivery, answer) &&
+        !RefusedIn(answer).contains(delivery->received.ack_id())) {
       delivery->lasts_until = std::max(delivery->lasts_until, until);
     }
   }
@@ -124,7 +122,7 @@ void DeliveryHistory::OnAcking(const Deliveries& deliveries) {
 DeliveryHistory::Deliveries DeliveryHistory::OnAckAnswered(const Deliveries& deliveries,
                                                            const absl::Status& answer) {
   if (!IsUnderstood("Acknowledge", answer)) return deliveries;
-  const Refusals refusals = RefusalsIn(answer);
+  const RefusedIds refusals = RefusedIn(answer);
   Deliveries again;
   for (Delivery* delivery : deliveries) {
     if (IsRefused(*delivery, answer)) {
@@ -155,13 +153,13 @@ void DeliveryHistory::OnAcked(Delivery& delivery) {
 }
 
 bool DeliveryHistory::IsRefused(const Delivery& delivery, const absl::Status& answer) {
-  if (RefusalsIn(answer)[delivery.received.ack_id()] != kInvalidAckId) return false;
+  if (RefusedIn(answer)[delivery.received.ack_id()] != kInvalidAckId) return false;
   if (clock_.Uptime() < SureUntil(delivery)) Fail(DataIn(delivery), "had a live id refused");
   return true;
 }
 
 bool DeliveryHistory::IsUnderstood(const std::string& call, const absl::Status& answer) {
-  if (features_.exactly_once && !RefusalsIn(answer).empty()) return true;
+  if (features_.exactly_once && !RefusedIn(answer).empty()) return true;
   topic_.OnOutcome(call, answer);
   return answer.ok();
 }

@@ -79,6 +79,17 @@ absl::Duration Features::BackoffAfter(int failures) const {
   return std::min(backoff, retry->maximum);
 }
 
+FeedLimits RandomMemoryLimits(std::mt19937_64& random) {
+  FeedLimits limits;
+  if (random() % 4 == 0) return limits;
+  limits.open_keys = 1 + random() % 4;
+  limits.spans = 1 + random() % 16;
+  limits.least_spans_per_key = 1 + random() % 2;
+  limits.most_spans_per_key = limits.least_spans_per_key + random() % 4;
+  limits.look_ahead = 1 + random() % 8;
+  return limits;
+}
+
 pubsub::PubsubMessage RandomMessage(std::mt19937_64& random, const std::string& data,
                                     const std::string& ordering_key) {
   pubsub::PubsubMessage message;

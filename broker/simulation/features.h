@@ -38,6 +38,9 @@ struct Features {
   std::string push_endpoint{};
 };
 
+// Often tiny, so that ordering spills to the index. No subscriber can tell.
+FeedLimits RandomMemoryLimits(std::mt19937_64& random);
+
 // Has attributes that the filters tell apart.
 pubsub::PubsubMessage RandomMessage(std::mt19937_64& random, const std::string& data,
                                     const std::string& ordering_key);

@@ -48,7 +48,7 @@ TEST_F(NewLeader, KeepsAttemptsAndExactlyOnceLeasesThroughARefill) {
   ASSERT_OK(At(0).Ack("work", {live[0]}));
 
   ASSERT_NO_FATAL_FAILURE(RefillAll());
-  EXPECT_THAT(RefusalsIn(At(1).Ack("work", {stale[1]})),
+  EXPECT_THAT(RefusedIn(At(1).Ack("work", {stale[1]})),
               ElementsAre(Pair(stale[1].ack_id(), kInvalidAckId)));
   ASSERT_OK(At(1).Ack("work", {live[0], live[1]}));
   cluster_.RunFor(leased_at + absl::Seconds(89) - cluster_.scheduler().uptime());

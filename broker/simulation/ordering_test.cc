@@ -16,6 +16,15 @@ std::vector<std::string> Numbers(int first, int count) {
 
 class Ordering : public BrokerFixture {
  protected:
+  // So that a few hundred messages and keys are more than it keeps in memory.
+  Ordering() {
+    limits_ = {.open_keys = 10,
+               .spans = 40,
+               .most_spans_per_key = 4,
+               .least_spans_per_key = 2,
+               .look_ahead = 8};
+  }
+
   void Create(Features features = {}) {
     features.ordered = true;
     ASSERT_OK(client_->CreateSubscription("billing", "orders", features.Settings()));
@@ -76,6 +85,21 @@ TEST_F(Ordering, ManyStuckKeysHoldUpNoOther) {
               testing::AllOf(testing::SizeIs(kKeys), testing::Each(Pair(testing::_, "12"))));
 }
 
+TEST_F(Ordering, MessagesWaitAtTheLimitOfLeasesAndThenGoOn) {
+  limits_.leases = 3;
+  ASSERT_OK(Restart());
+  Create();
+  Publish("key", Numbers(0, 5));
+  Received received;
+  Subscribe("billing", received);
+  broker_->RunFor(absl::Seconds(1));
+  ASSERT_EQ(DataInOrder(received), Numbers(0, 3));
+
+  ASSERT_OK(client_->Ack("billing", {received[0], received[1]}));
+  broker_->RunFor(absl::Seconds(1));
+  EXPECT_EQ(DataInOrder(received), Numbers(0, 5));
+}
+
 TEST_F(Ordering, AnExpiredMessageBlocksNoKey) {
   Create({.retry = {{absl::Minutes(10), absl::Minutes(10)}}, .retention = absl::Minutes(10)});
   Publish("leased", {"old"});
@@ -101,11 +125,11 @@ TEST_F(Ordering, WithExactlyOnceAnAckWaitsForItsPredecessors) {
 
   const absl::Status early = client_->Ack("billing", {batch[2]});
   EXPECT_TRUE(absl::IsAborted(early)) << early;
-  EXPECT_THAT(RefusalsIn(early), ElementsAre(Pair(batch[2].ack_id(), kUnorderedAckId)));
+  EXPECT_THAT(RefusedIn(early), ElementsAre(Pair(batch[2].ack_id(), kUnorderedAckId)));
   EXPECT_EQ(Unacked("billing"), 3);
 
   ASSERT_OK(Restart());
-  EXPECT_THAT(RefusalsIn(client_->Ack("billing", {batch[2], batch[0]})),
+  EXPECT_THAT(RefusedIn(client_->Ack("billing", {batch[2], batch[0]})),
               ElementsAre(Pair(batch[2].ack_id(), kUnorderedAckId)));
   EXPECT_EQ(Unacked("billing"), 2);
   ASSERT_OK(client_->Ack("billing", {batch[2], batch[1]}));

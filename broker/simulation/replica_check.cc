@@ -34,6 +34,11 @@ absl::StatusOr<Rows> RowsOf(Volume& volume, const RaftGroup& group) {
     if (!is_own) rows[std::string(key)] = KeyNumbers(key) == 4 ? AcksIn(value) : std::string(value);
     return absl::OkStatus();
   }));
+  const std::string keyed = Key(Table::kKeyRecords, {Raw(group.id())});
+  RETURN_IF_ERROR(volume.database().ForEach(keyed, [&](auto key, auto value) {
+    rows[std::string(key)] = std::string(value);
+    return absl::OkStatus();
+  }));
   SegmentReader reader(volume.segments());
   const std::string records = Key(Table::kRecords, {Raw(group.id())});
   RETURN_IF_ERROR(volume.database().ForEach(records, [&](auto key, auto value) {

@@ -38,7 +38,8 @@ absl::Status SimulatedCluster::StartOnce(int node, std::optional<uint64_t> survi
                         .network = &network_.PortOf(node),
                         .address = absl::StrCat(node),
                         .survivor_of = survivor_of,
-                        .tail_bytes = options_.tail_bytes};
+                        .tail_bytes = options_.tail_bytes,
+                        .feed_limits = options_.feed_limits};
   for (int peer = 0; peer < options_.listed_peers; ++peer)
     options.peers.push_back(absl::StrCat(peer));
   machine.doom.reset();

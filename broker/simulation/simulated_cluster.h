@@ -21,6 +21,7 @@ class SimulatedCluster {
     int listed_peers = 3;
     // Small, so that a broker that was away often needs a refill.
     size_t tail_bytes = 16 << 10;
+    FeedLimits feed_limits{};
   };
 
   explicit SimulatedCluster(const Options& options);

@@ -22,20 +22,20 @@ std::string TextOf(const Messages& messages) {
   return absl::StrJoin(texts, "\n        ");
 }
 
-std::string TextOf(absl::StatusCode code, const Refusals& refusals) {
+std::string TextOf(absl::StatusCode code, const RefusedIds& refusals) {
   return absl::StrCat(absl::StatusCodeToString(code), " ",
                       absl::StrJoin(refusals, " ", absl::PairFormatter("=")));
 }
 
 }  // namespace
 
-absl::Status CheckAnswer(const absl::Status& answer, const Refusals& expected) {
+absl::Status CheckAnswer(const absl::Status& answer, const RefusedIds& expected) {
   const bool is_permanent = std::ranges::any_of(
       expected, [](const auto& refusal) { return refusal.second == kInvalidAckId; });
   const absl::StatusCode code = expected.empty() ? absl::StatusCode::kOk
                                 : is_permanent   ? absl::StatusCode::kInvalidArgument
                                                  : absl::StatusCode::kAborted;
-  return Compare("the answer", TextOf(answer.code(), RefusalsIn(answer)), TextOf(code, expected));
+  return Compare("the answer", TextOf(answer.code(), RefusedIn(answer)), TextOf(code, expected));
 }
 
 absl::Status CheckPeek(const Messages& peeked, const SubscriptionModel& model) {
@@ -51,7 +51,6 @@ absl::Status CheckFigures(Client client, const Models& models) {
     if (reports[id].regions().empty()) return absl::InternalError(id + " reports no backlog");
     v1::RegionBacklog reported = reports[id].regions(0);
     reported.mutable_totals();
-    reported.clear_retained_acked_messages();
     verdict.Update(Compare("the backlog of " + id, reported.ShortDebugString(),
                            model.Figures().ShortDebugString()));
   }

@@ -11,7 +11,7 @@ namespace tidings {
 
 using Models = std::map<std::string, SubscriptionModel>;  // By subscription id.
 
-absl::Status CheckAnswer(const absl::Status& answer, const Refusals& expected);
+absl::Status CheckAnswer(const absl::Status& answer, const RefusedIds& expected);
 absl::Status CheckPeek(const Messages& peeked, const SubscriptionModel& model);
 absl::Status CheckFigures(Client client, const Models& models);
 

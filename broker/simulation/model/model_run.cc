@@ -73,6 +73,7 @@ class ModelRun {
   absl::Status Prepare() {
     shards_ = 1 + Below(3);
     keys_ = Any({1, 2, 6});
+    limits_ = RandomMemoryLimits(random_);
     RETURN_IF_ERROR(Start(SimulatedBroker::Options().now, SimulatedBroker::EmptyImage()));
     topic_.retention = absl::Minutes(Any({0, 0, 15}));
     Note(shards_, " shards; the topic retains for ", absl::FormatDuration(topic_.retention));
@@ -88,8 +89,12 @@ class ModelRun {
   }
 
   absl::Status Start(absl::Time now, DiskImage image) {
-    broker_ = std::make_unique<SimulatedBroker>(SimulatedBroker::Options{
-        .seed = random_(), .now = now, .image = std::move(image), .shards = shards_});
+    broker_ = std::make_unique<SimulatedBroker>(
+        SimulatedBroker::Options{.seed = random_(),
+                                 .now = now,
+                                 .image = std::move(image),
+                                 .shards = shards_,
+                                 .node = {.feed_limits = limits_}});
     broker_->request_tap = plant_;
     return broker_->Start();
   }
@@ -136,8 +141,9 @@ class ModelRun {
   absl::Status EmptyGraveyard() {
     Messages expected;
     for (auto& [id, model] : models_) {
-      for (const auto [message, attempts] : model.TakeDeadLetters()) {
-        expected.push_back(AsDeadLetter(topic_.messages[message], id, attempts));
+      for (const int message : model.TakeDeadLetters()) {
+        expected.push_back(
+            AsDeadLetter(topic_.messages[message], id, model.features().max_attempts));
       }
     }
     const v1::SubscriptionBacklog report = client().Reports()[kGraveyard];
@@ -207,7 +213,9 @@ class ModelRun {
     const Received& all = model().delivered();
     for (int stale = all.empty() ? 0 : Any({0, 0, 1, 3}); stale > 0; --stale) {
       const size_t age = Below(Below(2) == 0 ? all.size() : std::min<size_t>(all.size(), 8));
-      some.push_back(all[all.size() - 1 - age]);
+      const pubsub::ReceivedMessage& any = all[all.size() - 1 - age];
+      const auto is_same = [&](const auto& other) { return other.ack_id() == any.ack_id(); };
+      if (std::ranges::none_of(some, is_same)) some.push_back(any);
     }
     return some;
   }
@@ -216,7 +224,7 @@ class ModelRun {
     const Received some = SomeDeliveries();
     if (some.empty()) return absl::OkStatus();
     Note("ack ", LabelsOf(some));
-    const Refusals refusals = model().Ack(some);
+    const RefusedIds refusals = model().Ack(some);
     for (const auto& [ack_id, reason] : refusals) ++outcome_.counts[reason];
     return CheckAnswer(client().Ack(id_, some), refusals);
   }
@@ -325,6 +333,7 @@ class ModelRun {
   ModelOutcome& outcome_;
   uint32_t shards_ = 1;
   int keys_ = 1;
+  FeedLimits limits_;
   std::unique_ptr<SimulatedBroker> broker_;
 
   SubscriptionModel::Topic topic_;

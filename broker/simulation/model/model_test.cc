@@ -46,7 +46,7 @@ TEST(Model, CatchesABrokerThatIgnoresASetting) {
   EXPECT_TRUE(IsCaught([](auto& s) { s.clear_enable_exactly_once_delivery(); }, "the answer"));
   EXPECT_TRUE(IsCaught([](auto& s) { s.clear_retry_policy(); }, "delayed_messages"));
   EXPECT_TRUE(IsCaught([](auto& s) { s.clear_dead_letter_policy(); }, "came as attempt 0"));
-  EXPECT_TRUE(IsCaught([](auto& s) { s.clear_retain_acked_messages(); }, "the backlog"));
+  EXPECT_TRUE(IsCaught([](auto& s) { s.clear_retain_acked_messages(); }, "retained_acked"));
   EXPECT_TRUE(IsCaught([](auto& s) { s.clear_message_retention_duration(); }, "expired"));
 }
 

@@ -31,13 +31,13 @@ SubscriptionModel::SubscriptionModel(const Topic& topic, Features features)
     : topic_(topic), features_(std::move(features)) {
   if (topic.retention == absl::ZeroDuration()) return;
   for (int message = 0; message < std::ssize(topic.messages); ++message) {
-    replayable_[message] = Expiry(message, topic.retention, absl::InfinitePast());
+    kept_by_topic_[message] = Expiry(message, topic.retention, absl::InfinitePast());
   }
 }
 
 void SubscriptionModel::OnPublished(int message) {
   if (topic_.retention != absl::ZeroDuration()) {
-    replayable_[message] = Expiry(message, topic_.retention, absl::InfinitePast());
+    kept_by_topic_[message] = Expiry(message, topic_.retention, absl::InfinitePast());
   }
   if (features_.Admits(topic_.messages[message])) {
     totals_.set_received(totals_.received() + 1);
@@ -97,9 +97,9 @@ absl::Status SubscriptionModel::CheckDelivery(int message, const pubsub::Receive
                absl::StrCat("came as attempt ", received.delivery_attempt(), ", not ", attempt));
 }
 
-Refusals SubscriptionModel::Ack(Received deliveries) {
+RefusedIds SubscriptionModel::Ack(Received deliveries) {
   SortByMessage(deliveries);
-  Refusals refusals;
+  RefusedIds refusals;
   for (const pubsub::ReceivedMessage& received : deliveries) {
     Delivery& delivery = deliveries_.at(received.ack_id());
     const int message = delivery.message;
@@ -114,17 +114,16 @@ Refusals SubscriptionModel::Ack(Received deliveries) {
       Remove(message);
     } else if (features_.exactly_once) {
       refusals[received.ack_id()] = kUnorderedAckId;
-    } else if (Waiting& waiting = unacked_.at(message); waiting.lease) {
-      waiting.lease.reset();
-      waiting.ack_is_held = true;
+    } else if (IsLive(received.ack_id())) {
+      unacked_.at(message).is_held = Waiting::kAcked;
     }
   }
   return refusals;
 }
 
-Refusals SubscriptionModel::SetDeadline(Received deliveries, absl::Duration lease, Window call) {
+RefusedIds SubscriptionModel::SetDeadline(Received deliveries, absl::Duration lease, Window call) {
   SortByMessage(deliveries);
-  Refusals refusals;
+  RefusedIds refusals;
   for (const pubsub::ReceivedMessage& received : deliveries) {
     if (features_.exactly_once && !IsLive(received.ack_id())) {
       refusals[received.ack_id()] = kInvalidAckId;
@@ -147,7 +146,8 @@ Refusals SubscriptionModel::SetDeadline(Received deliveries, absl::Duration leas
 void SubscriptionModel::Seek(absl::Time time, absl::Time now) {
   std::set<int> unacked;
   for (int message = 0; message < std::ssize(topic_.messages); ++message) {
-    const bool is_kept = unacked_.contains(message) || replayable_.contains(message);
+    const bool is_kept = unacked_.contains(message) || kept_by_topic_.contains(message) ||
+                         kept_though_acked_.contains(message);
     if (is_kept && FromProto(topic_.messages[message].publish_time()) >= time) {
       unacked.insert(message);
     }
@@ -165,14 +165,16 @@ void SubscriptionModel::Seek(const Snapshot& snapshot, absl::Time now) {
 
 void SubscriptionModel::OnRestarted(Window outage) {
   for (auto& [message, waiting] : unacked_) {
-    waiting.ack_is_held = false;
+    if (waiting.is_held == Waiting::kExhausted) waiting.lease.reset();
+    waiting.is_held = Waiting::kNo;
     if (waiting.backoff) {
       waiting.backoff = {outage.from,
                          After(outage, features_.BackoffAfter(waiting.failures)).until};
     }
     const pubsub::PubsubMessage& published = topic_.messages[message];
     if (waiting.lease && (features_.exactly_once || features_.Orders(published, published))) {
-      waiting.lease->ends.until = waiting.lease->latest_end + kInheritedLeaseSlack;
+      waiting.lease->ends.until =
+          std::max(waiting.lease->latest_end + kInheritedLeaseSlack, outage.until + kTimerSlack);
     } else {
       waiting.lease.reset();
     }
@@ -182,12 +184,15 @@ void SubscriptionModel::OnRestarted(Window outage) {
 std::vector<SubscriptionModel::Timer> SubscriptionModel::Timers() const {
   std::vector<Timer> timers;
   for (const auto& [message, waiting] : unacked_) {
-    if (waiting.lease) timers.push_back({Timer::kLease, message, waiting.lease->ends});
+    if (waiting.IsOut()) timers.push_back({Timer::kLease, message, waiting.lease->ends});
     if (waiting.backoff) timers.push_back({Timer::kBackoff, message, *waiting.backoff});
     timers.push_back({Timer::kRetention, message, waiting.expires});
   }
-  for (const auto& [message, window] : replayable_) {
-    timers.push_back({Timer::kReplay, message, window});
+  for (const auto& [message, window] : kept_by_topic_) {
+    timers.push_back({Timer::kTopicRetention, message, window});
+  }
+  for (const auto& [message, window] : kept_though_acked_) {
+    timers.push_back({Timer::kAckedRetention, message, window});
   }
   return timers;
 }
@@ -197,12 +202,12 @@ bool SubscriptionModel::Races(const Timer& timer) const {
   const std::vector<int> key = KeyOf(timer.message);
   return std::ranges::any_of(key, [&](int other) {
     const Waiting& waiting = unacked_.at(other);
-    const bool lease_ends = waiting.lease && waiting.lease->ends.Overlaps(timer.window);
+    const bool lease_ends = waiting.IsOut() && waiting.lease->ends.Overlaps(timer.window);
     if (timer.kind == Timer::kLease && lease_ends && waiting.lease->ends != timer.window)
       return true;
     if (!waiting.expires.Overlaps(timer.window)) return false;
     const bool is_last_attempt = waiting.failures + 1 == features_.max_attempts;
-    return waiting.ack_is_held || (lease_ends && (key.size() > 1 || is_last_attempt));
+    return waiting.is_held != Waiting::kNo || (lease_ends && (key.size() > 1 || is_last_attempt));
   });
 }
 
@@ -215,8 +220,10 @@ void SubscriptionModel::Fire(const Timer& timer) {
     case Timer::kRetention:
       totals_.set_expired(totals_.expired() + 1);
       return Remove(timer.message);
-    case Timer::kReplay:
-      replayable_.erase(timer.message);
+    case Timer::kTopicRetention:
+      return void(kept_by_topic_.erase(timer.message));
+    case Timer::kAckedRetention:
+      return void(kept_though_acked_.erase(timer.message));
   }
 }
 
@@ -238,6 +245,8 @@ v1::RegionBacklog SubscriptionModel::Figures() const {
     if (waiting.lease) figures.set_leased_messages(figures.leased_messages() + 1);
     if (waiting.backoff) figures.set_delayed_messages(figures.delayed_messages() + 1);
   }
+  figures.set_retained_acked_messages(std::ranges::count_if(
+      kept_though_acked_, [&](const auto& kept) { return !unacked_.contains(kept.first); }));
   *figures.mutable_totals() = totals_;
   return figures;
 }
@@ -267,7 +276,7 @@ bool SubscriptionModel::KeyIsOut(int message) const {
 
 bool SubscriptionModel::IsLive(const std::string& ack_id) const {
   const auto found = unacked_.find(deliveries_.at(ack_id).message);
-  return found != unacked_.end() && found->second.lease && found->second.lease->ack_id == ack_id;
+  return found != unacked_.end() && found->second.IsOut() && found->second.lease->ack_id == ack_id;
 }
 
 void SubscriptionModel::SortByMessage(Received& deliveries) const {
@@ -279,30 +288,39 @@ void SubscriptionModel::SortByMessage(Received& deliveries) const {
 // The later messages of its key are called back, which counts against none of them.
 void SubscriptionModel::Fail(int message, Window when) {
   for (const int other : KeyOf(message)) {
-    if (other < message) continue;
+    if (other <= message) continue;
     unacked_.at(other).lease.reset();
-    unacked_.at(other).ack_is_held = false;
+    unacked_.at(other).is_held = Waiting::kNo;
   }
   Waiting& waiting = unacked_.at(message);
-  ++waiting.failures;
-  const absl::Duration backoff = features_.BackoffAfter(waiting.failures);
-  if (waiting.failures == features_.max_attempts) {
-    dead_letters_.push_back({message, waiting.failures});
-    totals_.set_dead_lettered(totals_.dead_lettered() + 1);
-    Remove(message);
-  } else if (backoff > absl::ZeroDuration()) {
+  if (waiting.failures + 1 == features_.max_attempts) {
+    waiting.is_held = Waiting::kExhausted;
+    if (IsFirst(message)) Forward(message);
+    return;
+  }
+  waiting.lease.reset();
+  const absl::Duration backoff = features_.BackoffAfter(++waiting.failures);
+  if (backoff > absl::ZeroDuration()) {
     waiting.backoff = After({when.from - kBackoffSlack, when.until}, backoff);
   }
 }
 
+void SubscriptionModel::Forward(int message) {
+  dead_letters_.push_back(message);
+  totals_.set_dead_lettered(totals_.dead_lettered() + 1);
+  Remove(message);
+}
+
 void SubscriptionModel::Remove(int message) {
-  const std::vector<int> key = KeyOf(message);
+  std::vector<int> key = KeyOf(message);
+  std::erase(key, message);
   unacked_.erase(message);
-  for (const int other : key) {
-    if (other == message) continue;
-    if (!unacked_.at(other).ack_is_held) return;
+  if (key.empty()) return;
+  const auto is_held = unacked_.at(key.front()).is_held;
+  if (is_held == Waiting::kExhausted) Forward(key.front());
+  if (is_held == Waiting::kAcked) {
     totals_.set_acked(totals_.acked() + 1);
-    unacked_.erase(other);
+    Remove(key.front());
   }
 }
 
@@ -317,7 +335,7 @@ void SubscriptionModel::Replace(const std::set<int>& unacked, absl::Time now) {
 void SubscriptionModel::Add(int message, absl::Time now) {
   const Window expires = Expiry(message, std::max(features_.retention, topic_.retention), now);
   unacked_[message] = {expires};
-  if (features_.retains_acked) replayable_[message] = expires;
+  if (features_.retains_acked) kept_though_acked_[message] = expires;
 }
 
 Window SubscriptionModel::Expiry(int message, absl::Duration retention, absl::Time now) const {

@@ -33,13 +33,9 @@ class SubscriptionModel {
     int end;  // It also has all from here on.
   };
   struct Timer {
-    enum Kind { kLease, kBackoff, kRetention, kReplay } kind;
+    enum Kind { kLease, kBackoff, kRetention, kTopicRetention, kAckedRetention } kind;
     int message;
     Window window;
-  };
-  struct DeadLetter {
-    int message;
-    int attempts;
   };
 
   SubscriptionModel(const Topic& topic, Features features);
@@ -47,8 +43,8 @@ class SubscriptionModel {
   void OnPublished(int message);
   // Fails unless a Pull may give this. An empty one says that there is nothing to deliver.
   absl::Status OnPulled(const Received& response, Window call);
-  Refusals Ack(Received deliveries);
-  Refusals SetDeadline(Received deliveries, absl::Duration lease, Window call);
+  RefusedIds Ack(Received deliveries);
+  RefusedIds SetDeadline(Received deliveries, absl::Duration lease, Window call);
   void Seek(absl::Time time, absl::Time now);
   void Seek(const Snapshot& snapshot, absl::Time now);
   void OnRestarted(Window outage);
@@ -65,7 +61,7 @@ class SubscriptionModel {
   Received Leased() const;
   const Received& delivered() const { return delivered_; }
   // Those forwarded since the last call.
-  std::vector<DeadLetter> TakeDeadLetters() { return std::exchange(dead_letters_, {}); }
+  std::vector<int> TakeDeadLetters() { return std::exchange(dead_letters_, {}); }
   const Features& features() const { return features_; }
 
  private:
@@ -79,7 +75,10 @@ class SubscriptionModel {
     int failures = 0;
     std::optional<Lease> lease{};
     std::optional<Window> backoff{};
-    bool ack_is_held = false;  // Until the earlier messages of its key have left.
+    // It leaves once the earlier messages of its key have. Until then its lease stands still.
+    enum { kNo, kAcked, kExhausted } is_held = kNo;
+
+    bool IsOut() const { return lease && is_held == kNo; }
   };
   struct Delivery {
     int message;
@@ -97,6 +96,7 @@ class SubscriptionModel {
   void SortByMessage(Received& deliveries) const;
 
   void Fail(int message, Window when);
+  void Forward(int message);
   void Remove(int message);
   void Replace(const std::set<int>& unacked, absl::Time now);
   void Add(int message, absl::Time now);
@@ -105,10 +105,12 @@ class SubscriptionModel {
   const Topic& topic_;
   const Features features_;
   std::map<int, Waiting> unacked_;
-  std::map<int, Window> replayable_;            // Until when a seek to a time brings each back.
+  // What a seek to a time brings back, and until when.
+  std::map<int, Window> kept_by_topic_;
+  std::map<int, Window> kept_though_acked_;
   std::map<std::string, Delivery> deliveries_;  // By ack id.
   Received delivered_;
-  std::vector<DeadLetter> dead_letters_;
+  std::vector<int> dead_letters_;
   v1::MessageTotals totals_;
   int seeks_ = 0;
 };
