@@ -122,7 +122,7 @@ stage_broker() {
 }
 
 stage_features() {
-  scripts/build.sh tidings-broker
+  scripts/build.sh
   install_node_modules
   with_clients isolated_check features "${NODE_TEST[@]}" --test-concurrency=2 \
     e2e/features/*.test.mjs

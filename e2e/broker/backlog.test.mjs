@@ -18,7 +18,7 @@ describe('the backlog gauges', { concurrency: true }, () => {
     await waitFor('the three series', async () => {
       const lines = (await (await fixture.broker.get('/metrics')).text()).split('\n');
       assert.deepEqual(
-        lines.filter((line) => line.includes('"billing"')),
+        lines.filter((line) => line.includes('"billing"') && line.includes('unacked')),
         [
           `pubsub_subscription_num_unacked_messages_by_region${labels} 0`,
           `pubsub_subscription_unacked_bytes_by_region${labels} 0`,
@@ -128,14 +128,18 @@ describe('Admin.WatchBacklog', () => {
     await topic.publish(['abc']);
     const received = await subscription.pull(1);
     const oldestPublishTime = received[0].message.publishTime;
-    assert.deepEqual(await reported(watch, subscription, holds(1)), {
+    const gauges = { messages: 1, bytes: encodedBytes('abc'), leasedMessages: 1 };
+    assert.deepEqual(await reported(watch, subscription, (b) => b.regions[0].leasedMessages), {
       subscription: subscription.name,
       topic: topic.name,
-      regions: [{ region: 'eu', messages: 1, bytes: encodedBytes('abc'), oldestPublishTime }],
+      regions: [{ region: 'eu', ...gauges, oldestPublishTime, totals: { received: 1 } }],
     });
 
     await subscription.ack(received);
-    assert.deepEqual((await reported(watch, subscription, holds(0))).regions, [{ region: 'eu' }]);
+    const settled = (backlog) => holds(0)(backlog) && !backlog.regions[0].leasedMessages;
+    assert.deepEqual((await reported(watch, subscription, settled)).regions, [
+      { region: 'eu', totals: { received: 1, acked: 1 } },
+    ]);
 
     await reported(watch, await topic.subscribe(), holds(0));
     await topic.delete();

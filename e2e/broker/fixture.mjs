@@ -133,9 +133,7 @@ export class Topic extends Resource {
   async publish(messages) {
     const response = await this.fixture.call('Publish', {
       topic: this.name,
-      messages: messages.map((each) =>
-        typeof each === 'string' ? { data: Buffer.from(each) } : each,
-      ),
+      messages: messages.map(toMessage),
     });
     return response.messageIds;
   }
@@ -288,6 +286,13 @@ export class Subscription extends Resource {
     };
     return waitFor(`a backlog of ${messages}`, check, { intervalMs: 10, timeoutMs: 20_000 });
   }
+}
+
+/** @param {string | {data?: string | Buffer}} given */
+function toMessage(given) {
+  const message = typeof given === 'string' ? { data: given } : given;
+  const { data } = message;
+  return typeof data === 'string' ? { ...message, data: Buffer.from(data) } : message;
 }
 
 export function newProject() {

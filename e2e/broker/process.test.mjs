@@ -36,7 +36,7 @@ describe('starting', () => {
 
     await broker.start({ 'data-dir': broker.path('new/with space') });
 
-    assert.match(readFileSync(broker.path('new/with space/FORMAT'), 'utf8'), /^tidings-data 2\s*$/);
+    assert.match(readFileSync(broker.path('new/with space/FORMAT'), 'utf8'), /^tidings-data 3\s*$/);
   });
 
   it('keeps its files from other users', async (t) => {

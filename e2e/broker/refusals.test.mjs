@@ -17,17 +17,15 @@ const TOPIC_FIELDS = {
   tags: { env: 'test' },
 };
 const SUBSCRIPTION_FIELDS = {
-  enableMessageOrdering: true,
-  filter: 'attributes:kind',
-  enableExactlyOnceDelivery: true,
-  retryPolicy: {},
-  deadLetterPolicy: { deadLetterTopic: 'projects/p/topics/dead' },
-  pushConfig: { pushEndpoint: 'http://127.0.0.1:1/' },
   bigqueryConfig: { table: 'p.d.t' },
   cloudStorageConfig: { bucket: 'orders' },
   detached: true,
   messageTransforms: [{ disabled: true }],
   tags: { env: 'test' },
+};
+const PUSH_FIELDS = {
+  oidc_token: { oidcToken: { serviceAccountEmail: 'pusher@example.com' } },
+  v1beta1: { attributes: { 'x-goog-version': 'v1beta1' } },
 };
 
 describe('what is not supported', { concurrency: true }, () => {
@@ -53,11 +51,10 @@ describe('what is not supported', { concurrency: true }, () => {
       const { topic, subscription } = await fixture.queue();
       const before = await subscription.get();
       const fields = { [field]: value };
-      const fixed = ['enableMessageOrdering', 'filter'].includes(field);
 
       await refused(topic.subscribe(fields), 'UNIMPLEMENTED', snakeCase(field));
       const updating = subscription.update([snakeCase(field)], fields);
-      await refused(updating, fixed ? 'INVALID_ARGUMENT' : 'UNIMPLEMENTED', snakeCase(field));
+      await refused(updating, 'UNIMPLEMENTED', snakeCase(field));
 
       const listed = await fixture.call('ListSubscriptions', { project: topic.project });
       assert.deepEqual(listed.subscriptions, [before]);
@@ -78,15 +75,19 @@ describe('what is not supported', { concurrency: true }, () => {
     await refused(creating, 'UNIMPLEMENTED', 'field number 79');
   });
 
-  it('is refused by name: push, while going back to pull succeeds', async () => {
-    const { subscription } = await fixture.queue();
-    const { pushConfig } = SUBSCRIPTION_FIELDS;
+  for (const [word, fields] of Object.entries(PUSH_FIELDS)) {
+    it(`is refused by name: push with ${word}`, async () => {
+      const { topic, subscription } = await fixture.queue();
+      const pushConfig = { pushEndpoint: 'https://push.invalid/', ...fields };
 
-    await refused(subscription.call('ModifyPushConfig', { pushConfig }), 'UNIMPLEMENTED', 'push');
-    await subscription.call('ModifyPushConfig', { pushConfig: {} });
-  });
+      await refused(topic.subscribe({ pushConfig }), 'UNIMPLEMENTED', word);
+      await refused(subscription.call('ModifyPushConfig', { pushConfig }), 'UNIMPLEMENTED', word);
 
-  for (const method of ['DetachSubscription', ...methodsOf('Schema'), ...methodsOf('IAMPolicy')]) {
+      assert.equal((await subscription.get()).pushConfig.pushEndpoint, undefined);
+    });
+  }
+
+  for (const method of [...methodsOf('Schema'), ...methodsOf('IAMPolicy')]) {
     it(`is refused by name: ${method}`, async () => {
       const { subscription } = await fixture.queue();
 
@@ -98,7 +99,7 @@ describe('what is not supported', { concurrency: true }, () => {
 describe('a request that makes no sense', { concurrency: true }, () => {
   const fixture = Fixture.forSuite();
   const unary = [...methodsOf('v1.Publisher'), ...methodsOf('v1.Subscriber'), 'AdminSeek'].filter(
-    (method) => !['StreamingPull', 'DetachSubscription'].includes(method),
+    (method) => method !== 'StreamingPull',
   );
 
   for (const method of unary) {

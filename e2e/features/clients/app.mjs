@@ -153,6 +153,17 @@ export class App {
   }
 
   /**
+   * Acks in one call of the generated client, as an application that uses Pull does.
+   *
+   * @param {Subscription} subscription
+   * @param {string[]} ackIds
+   * @returns {Promise<{code: number, reason: string, failures: object} | null>} null for success
+   */
+  acknowledge({ name }, ackIds) {
+    return this.#call('acknowledge', { name, ackIds });
+  }
+
+  /**
    * @param {Subscription} subscription
    * @param {(message: Message) => unknown} [onMessage]
    */
@@ -177,15 +188,22 @@ export const ack = (message) => message.ack();
 /** @param {Message} message */
 export const nack = (message) => message.nack();
 
-/**
- * Declares a test for each client.
- *
- * @param {Brokers} brokers
- * @param {string} title
- * @param {(app: App, t: import('node:test').TestContext) => Promise<void>} test
- */
-export function itWithEachClient(brokers, title, test) {
-  for (const name of CLIENTS) {
-    it(`${title} (${name})`, APP_TEST, (t) => test(new App(name, brokers, t), t));
-  }
+/** @param {ClientName[]} names */
+function itWith(names) {
+  /**
+   * @param {Brokers} brokers
+   * @param {string} title
+   * @param {(app: App, t: import('node:test').TestContext) => Promise<void>} test
+   */
+  return (brokers, title, test) => {
+    for (const name of names) {
+      it(`${title} (${name})`, APP_TEST, (t) => test(new App(name, brokers, t), t));
+    }
+  };
 }
+
+/** Declares a test for each client. */
+export const itWithEachClient = itWith(CLIENTS);
+
+/** For a subscriber's failed ack, at which gcloud's copy of the Python client raises NameError. */
+export const itWithNodeClients = itWith(['Node 5', 'Node 6']);

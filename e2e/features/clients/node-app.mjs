@@ -93,6 +93,21 @@ const ACTIONS = {
 
   nack: (_, { delivery }) => outcome(deliveries[delivery].nackWithResponse()),
 
+  async acknowledge(pubsub, { name, ackIds }) {
+    const config = /** @type {any} */ (await pubsub.getClientConfig());
+    const client = new google.v1.SubscriberClient(config);
+    try {
+      await client.acknowledge({ subscription: name, ackIds });
+      return null;
+    } catch (error) {
+      const { code, reason, errorInfoMetadata } = /** @type {any} */ (error);
+      if (!reason) throw error;
+      return { code, reason, failures: errorInfoMetadata };
+    } finally {
+      await client.close();
+    }
+  },
+
   close: (_, { subscriber }) => subscribers.get(subscriber)?.close(),
 };
 

@@ -133,6 +133,16 @@ class App:
     def nack(self, delivery):
         return outcome(deliveries[delivery].nack_with_response())
 
+    def acknowledge(self, name, ack_ids):
+        try:
+            self.subscriber.acknowledge(subscription=name, ack_ids=ack_ids)
+        except GoogleAPICallError as error:
+            if not error.reason:
+                raise
+            code = to_status(error)["code"]
+            return {"code": code, "reason": error.reason, "failures": dict(error.metadata)}
+        return None
+
     def close(self, subscriber):
         subscribers[subscriber].cancel()
 
