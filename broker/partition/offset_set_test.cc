@@ -32,6 +32,14 @@ void ExpectAgreement(const OffsetSet& fast, const std::set<Offset>& plain) {
   ASSERT_EQ(fast.floor(), next_absent);
 }
 
+void ExpectDifference(const Checked& set, const Checked& other) {
+  Offset next = OffsetSet::kNone;
+  for (Offset offset = kHigh; offset >= kLow; --offset) {
+    if (set.plain.contains(offset) && !other.plain.contains(offset)) next = offset;
+    ASSERT_EQ(set.fast.NextNotIn(other.fast, offset), next) << offset;
+  }
+}
+
 void ChangeAtRandom(Checked& set, const Checked& other, std::mt19937& random) {
   const Offset offset = kLow + random() % (kHigh - kLow);
   const unsigned action = random() % 20;
@@ -46,8 +54,9 @@ void ChangeAtRandom(Checked& set, const Checked& other, std::mt19937& random) {
   } else {
     const Offset first = action == 3 ? set.fast.floor() : offset;
     const Offset end = std::min(kHigh, first + 1 + random() % 20);
-    for (Offset each = first; each < end; ++each) {
-      ASSERT_EQ(set.fast.Add(each), set.plain.insert(each).second) << each;
+    OffsetSet::Adder adder(set.fast);
+    for (Offset each = first; each < end; each += 1 + action % 2) {
+      ASSERT_EQ(adder.Add(each), set.plain.insert(each).second) << each;
     }
   }
 }
@@ -70,6 +79,7 @@ TEST(OffsetSet, AgreesWithAPlainSetAndLeavesItsCopiesAlone) {
       ASSERT_NO_FATAL_FAILURE(ChangeAtRandom(sets[chosen], sets[1 - chosen], random));
       if (step % 7 == 0) sets[chosen].fast = Reloaded(sets[chosen].fast);
       for (const Checked& set : sets) ASSERT_NO_FATAL_FAILURE(ExpectAgreement(set.fast, set.plain));
+      ASSERT_NO_FATAL_FAILURE(ExpectDifference(sets[0], sets[1]));
     }
   }
 }
