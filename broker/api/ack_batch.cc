@@ -13,6 +13,8 @@
 namespace tidings {
 namespace {
 
+constexpr size_t kEntryOverheadBytes = 6;
+
 // Clients retry those that start with TRANSIENT_.
 const char* NameOf(RefusalCause cause) {
   if (cause == RefusalCause::kInvalid) return "PERMANENT_FAILURE_INVALID_ACK_ID";
@@ -22,17 +24,35 @@ const char* NameOf(RefusalCause cause) {
 
 }  // namespace
 
-absl::Status AckOutcome::ToStatus() const {
-  const auto count = [&](RefusalCause cause) {
-    return std::ranges::count(ids, cause, &Id::refusal);
+absl::Status AckOutcome::ToStatus(size_t room_for_details) const {
+  const int64_t invalid = std::ranges::count(ids, RefusalCause::kInvalid, &Id::refusal);
+  const int64_t unordered = std::ranges::count(ids, RefusalCause::kUnordered, &Id::refusal);
+  if (!is_exactly_once || invalid + unordered == 0) return failure;
+
+  google::rpc::ErrorInfo info;
+  info.set_reason("EXACTLY_ONCE_ACKID_FAILURE");
+  info.set_domain("pubsub.googleapis.com");
+  size_t bytes = 0;
+  const auto list = [&](bool permanent) {
+    for (const Id& id : ids) {
+      if (!id.refusal || (id.refusal == RefusalCause::kInvalid) != permanent) continue;
+      const absl::string_view name = NameOf(*id.refusal);
+      bytes += id.text.size() + name.size() + kEntryOverheadBytes;
+      if (bytes <= room_for_details) (*info.mutable_metadata())[id.text] = std::string(name);
+    }
+    return bytes <= room_for_details;
   };
-  if (!is_exactly_once) return failure;
-  const int64_t invalid = count(RefusalCause::kInvalid);
-  const int64_t unordered = count(RefusalCause::kUnordered);
-  if (invalid + unordered == 0) return failure;
+  // A caller with little room gives the ids that are not listed the call's code, so that has to
+  // make it retry if any of those is worth it.
+  const bool lists_all_transient = list(/*permanent=*/false);
+  if (!lists_all_transient) {
+    info.clear_metadata();
+    bytes = 0;
+  }
+  list(/*permanent=*/true);
 
   absl::Status status =
-      invalid > 0
+      invalid > 0 && lists_all_transient
           ? absl::InvalidArgumentError(absl::StrCat(
                 invalid, " of ", ids.size(),
                 " ack ids are invalid: with exactly-once delivery, only a message's newest id "
@@ -40,12 +60,6 @@ absl::Status AckOutcome::ToStatus() const {
           : absl::AbortedError(absl::StrCat(
                 unordered, " of ", ids.size(),
                 " acks are ahead of an earlier message of their ordering key; ack that first"));
-  google::rpc::ErrorInfo info;
-  info.set_reason("EXACTLY_ONCE_ACKID_FAILURE");
-  info.set_domain("pubsub.googleapis.com");
-  for (const Id& id : ids) {
-    if (id.refusal) (*info.mutable_metadata())[id.text] = NameOf(*id.refusal);
-  }
   status.SetPayload("type.googleapis.com/google.rpc.ErrorInfo",
                     absl::Cord(info.SerializeAsString()));
   return status;

@@ -26,7 +26,7 @@ struct AckOutcome {
   absl::Status failure;  // Why some could not be settled just now.
 
   // In the forms that Google's clients parse: for a unary call, and for a stream.
-  absl::Status ToStatus() const;
+  absl::Status ToStatus(size_t room_for_details) const;
   pubsub::StreamingPullResponse ToConfirmation() const;
 };
 

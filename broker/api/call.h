@@ -20,6 +20,9 @@ class Call {
   virtual absl::Duration TimeLeft() const = 0;
   virtual bool IsCancelled() const = 0;
 
+  // How large an error's details can be and still reach the caller.
+  virtual size_t RoomForDetails() const { return SIZE_MAX; }
+
   // `response` is an encoded message.
   virtual void Finish(absl::StatusOr<std::string> response) = 0;
 };

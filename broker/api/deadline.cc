@@ -30,6 +30,11 @@ class RacedCall final : public Call {
     return call_ == nullptr || call_->IsCancelled();
   }
 
+  size_t RoomForDetails() const override {
+    std::lock_guard lock(mutex_);
+    return call_ == nullptr ? 0 : call_->RoomForDetails();
+  }
+
   void Finish(absl::StatusOr<std::string> response) override {
     const std::shared_ptr<RacedCall> self = std::move(until_finished_);
     Answer(std::move(response));

@@ -55,6 +55,20 @@ Handler ListInProject(const Directory& directory, ResourceKind kind, View* (Resp
   });
 }
 
+std::vector<ResourcePtr> ListAttached(const Directory& directory, ResourceKind kind, TopicId topic,
+                                      absl::string_view after, size_t limit) {
+  std::vector<ResourcePtr> attached;
+  std::string last(after);
+  while (attached.size() < limit) {
+    const auto more = directory.OnTopic(kind, topic, last, limit - attached.size());
+    if (more.empty()) break;
+    last = NameOf(*more.back());
+    std::ranges::copy_if(more, std::back_inserter(attached),
+                         [](const ResourcePtr& any) { return !any->subscription().detached(); });
+  }
+  return attached;
+}
+
 template <typename Request, typename Response>
 Handler ListOnTopic(const Directory& directory, ResourceKind kind,
                     std::string* (Response::*add)()) {
@@ -63,11 +77,7 @@ Handler ListOnTopic(const Directory& directory, ResourceKind kind,
     return FinishPage<Response>(
         CollectionOf(kind, request.topic()), request,
         [&](absl::string_view after, size_t limit) {
-          std::vector<ResourcePtr> attached = directory.OnTopic(kind, TopicOf(*topic), after);
-          std::erase_if(attached,
-                        [](const ResourcePtr& any) { return any->subscription().detached(); });
-          attached.resize(std::min(attached.size(), limit));
-          return attached;
+          return ListAttached(directory, kind, TopicOf(*topic), after, limit);
         },
         [&](Response& response, const stored::Resource& resource) {
           *(response.*add)() = NameOf(resource);

@@ -50,15 +50,15 @@ std::string EncodeMessageIds(uint64_t first, size_t count) {
 absl::Status Publish(Node& node, absl::string_view request, Call& call) {
   ASSIGN_OR_RETURN(const PublishBatch batch, ReadPublishRequest(request));
   ASSIGN_OR_RETURN(ResourcePtr topic, node.directory().Find(kTopic, batch.topic));
-  node.publishes().Publish(topic, batch.ordering_key, batch.messages,
-                           [&node, &call, topic, count = batch.messages.size()](
-                               const absl::StatusOr<uint64_t>& first_id) {
-                             if (first_id.ok())
-                               return call.Finish(EncodeMessageIds(*first_id, count));
-                             if (!absl::IsNotFound(first_id.status()))
-                               return call.Finish(first_id.status());
-                             node.catalog_calls().ExplainMissing(topic, FinishEmpty(call));
-                           });
+  node.publishes().Publish(
+      topic, batch.ordering_key, batch.messages,
+      [&node, &call, topic,
+       count = batch.messages.size()](const absl::StatusOr<uint64_t>& first_id) {
+        if (first_id.ok()) return call.Finish(EncodeMessageIds(*first_id, count));
+        if (!absl::IsNotFound(first_id.status())) return call.Finish(first_id.status());
+        node.catalog_calls().ExplainMissing(topic, FinishEmpty(call));
+      },
+      [&call] { return call.IsCancelled(); });
   return absl::OkStatus();
 }
 
@@ -98,8 +98,9 @@ absl::Status SettleAll(Node& node, const std::string& name, const Settlement& se
     const absl::Status added = batch.Add("ack_ids", i, std::move(ids[i]));
     if (!subscription->subscription().enable_exactly_once_delivery()) RETURN_IF_ERROR(added);
   }
-  std::move(batch).Settle(
-      [&call](const AckOutcome& outcome) { FinishEmpty(call)(outcome.ToStatus()); });
+  std::move(batch).Settle([&call](const AckOutcome& outcome) {
+    FinishEmpty(call)(outcome.ToStatus(call.RoomForDetails()));
+  });
   return absl::OkStatus();
 }
 

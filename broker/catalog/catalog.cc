@@ -202,11 +202,16 @@ absl::Duration Catalog::LeadingFor() const {
 
 void Catalog::Tick() {
   const absl::Duration now = parts_.loop.Uptime();
-  while (!waiting_.empty() && now - waiting_.begin()->second.since > kLongestWait) {
-    waiting_.extract(waiting_.begin())
-        .mapped()
-        .reply(absl::UnavailableError(
-            "the change has begun, and will finish once its topic's shards have a majority"));
+  for (auto it = waiting_.begin(); it != waiting_.end() && now - it->second.since > kLongestWait;) {
+    // A seek through a filter can simply be long, and a client's retry would start it again.
+    const auto pending = pending_.find(it->first);
+    if (pending != pending_.end() && pending->second.partitions().has_seek() && group_.leads() &&
+        !it->second.is_stalled) {
+      ++it;
+      continue;
+    }
+    waiting_.extract(it++).mapped().reply(absl::UnavailableError(
+        "the change has begun, and will finish once its topic's shards have a majority"));
   }
 }
 
@@ -219,6 +224,7 @@ void Catalog::Drive(uint64_t id, uint64_t reign) {
       entry.set_finish(id);
       return group_.Propose(Encode(entry), nullptr);
     }
+    if (const auto it = waiting_.find(id); it != waiting_.end()) it->second.is_stalled = true;
     turns_.RefuseBehind(pending_.at(id), status);
     parts_.loop.PostAfter(kRetryDelay, [this, id, reign] { Drive(id, reign); });
   }));

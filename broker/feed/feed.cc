@@ -63,7 +63,8 @@ Journal::Bound Feed::BoundOf(absl::Duration lease, Moment now) {
   return {now.time + lease + kStoredSlack, lease + kStoredSlack};
 }
 
-std::optional<Offset> Feed::Take(const FetchRequest& request, Moment now, FetchResult& result) {
+std::optional<Handout::Obstacle> Feed::Take(const FetchRequest& request, Moment now,
+                                            FetchResult& result) {
   if (ordered_ != nullptr) Resume(request, now.uptime);
   // A receiver's generations grow from one leader to the next, or a lost handout would not show.
   generation_ = std::max(generation_, request.last_generation);
@@ -71,6 +72,10 @@ std::optional<Offset> Feed::Take(const FetchRequest& request, Moment now, FetchR
   lineup_->HandOut(handout);
   for (const Leased::Run& run : result.leased.runs) {
     if (IsStored(run.key)) journal_.Grant(run, generation_, BoundOf(request.lease, now));
+  }
+  if (const auto& unmatched = handout.unmatched()) {
+    journal_.LeftOut(unmatched->offset, unmatched->size);
+    Postpone(*unmatched, now.uptime + absl::Seconds(10));  // Until that is applied.
   }
   return handout.Finish();
 }
@@ -103,11 +108,10 @@ void Feed::Resume(const FetchRequest& request, absl::Duration now) {
   ordered_->Refresh(now);
 }
 
-void Feed::Postpone(Offset offset, absl::Duration retry) {
-  if (!state_.IsWaiting(offset)) return;
-  const bool is_ordered = ordered_ != nullptr && ordered_->IsNext(offset);
-  state_.delays.Add({offset, is_ordered}, retry);
-  if (is_ordered) ordered_->OnChanged(offset);
+void Feed::Postpone(const Handout::Obstacle& message, absl::Duration retry) {
+  if (!state_.IsWaiting(message.offset)) return;
+  state_.delays.Add({message.offset, message.key != 0}, retry);
+  if (message.key != 0) ordered_->OnChanged(message.offset);
 }
 
 void Feed::Wake(absl::Duration now) {

@@ -35,15 +35,16 @@ class Feed {
 
   int64_t Available() { return lineup_->Available(); }
 
-  // Leases messages into `result`. If it stopped at one that is not in memory, returns its offset.
-  std::optional<Offset> Take(const FetchRequest& request, Moment now, FetchResult& result);
+  // Leases messages into `result`. If it stopped at one that is not in memory, returns that.
+  std::optional<Handout::Obstacle> Take(const FetchRequest& request, Moment now,
+                                        FetchResult& result);
   // Whether they may go out only once the journal is in the log.
   bool IsStored(const Leased& leased) const;
   ReadAhead ReadAheadOf(Offset first, ReceiverId receiver) {
     return lineup_->ReadAheadOf(first, receiver);
   }
   // Sets a message that cannot be read aside until `retry`, so that the others can go.
-  void Postpone(Offset offset, absl::Duration retry);
+  void Postpone(const Handout::Obstacle& message, absl::Duration retry);
 
   // Only exactly-once delivery refuses any.
   Refusals Settle(const Settlement& settlement, absl::Span<const DeliveryRef> deliveries,

@@ -89,10 +89,14 @@ std::optional<RefusalCause> Feed::SetDeadline(const Settlement& settlement,
   state_.leases.SetDeadline(*lease, now.uptime + settlement.lease);
   if (!IsStored(lease->key)) return std::nullopt;
   const StoredLeases::Run* stored = state_.cursor.leases.Find(delivery.offset);
-  if (stored == nullptr || stored->generation != delivery.generation ||
-      absl::Microseconds(stored->length_micros) < settlement.lease ||
-      absl::FromUnixMicros(stored->until_micros) < now.time + settlement.lease) {
-    journal_.Extend(delivery.offset, delivery.generation, BoundOf(settlement.lease, now));
+  const Journal::Bound bound = BoundOf(settlement.lease, now);
+  if (stored == nullptr || stored->generation != delivery.generation) {
+    // It was granted before exactly-once delivery was switched on.
+    journal_.Grant({nullptr, delivery.offset, delivery.offset + 1, 0, lease->key, lease->gap},
+                   delivery.generation, bound);
+  } else if (absl::Microseconds(stored->length_micros) < settlement.lease ||
+             absl::FromUnixMicros(stored->until_micros) < now.time + settlement.lease) {
+    journal_.Extend(delivery.offset, delivery.generation, bound);
   }
   return std::nullopt;
 }

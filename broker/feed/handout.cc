@@ -22,10 +22,16 @@ bool Handout::is_over() const {
 }
 
 std::optional<uint32_t> Handout::Add(Offset offset, uint64_t key, uint64_t gap) {
-  is_stopped_ = is_over() || !FindRecord(offset);
+  is_stopped_ = is_over() || !FindRecord(offset, key);
   if (is_stopped_) return std::nullopt;
   Leased& leased = result_.leased;
   const auto size = static_cast<uint32_t>(record_->Message(offset).size());
+  if (feed_.cursor.state.has_doubtful() &&
+      !feed_.cursor.filter->Matches(record_->Message(offset))) {
+    unmatched_ = {offset, key, size};
+    is_stopped_ = true;
+    return std::nullopt;
+  }
   room_ -= size + kDeliveryOverheadBytes;
   is_stopped_ = room_ < 0 && !(request_.response_is_empty && leased.runs.empty());
   if (is_stopped_) return std::nullopt;
@@ -36,19 +42,19 @@ std::optional<uint32_t> Handout::Add(Offset offset, uint64_t key, uint64_t gap) 
   return size;
 }
 
-bool Handout::FindRecord(Offset offset) {
+bool Handout::FindRecord(Offset offset, uint64_t key) {
   if (record_ && record_->Holds(offset)) return true;
   if (result_.record_bytes >= request_.room_for_records) return false;
   record_ = feed_.cache.Find(feed_.topic, offset);
   if (record_) {
     result_.record_bytes += static_cast<int64_t>(record_->MemoryBytes());
   } else {
-    missing_ = offset;
+    missing_ = {offset, key};
   }
   return record_ != nullptr;
 }
 
-std::optional<Offset> Handout::Finish() {
+std::optional<Handout::Obstacle> Handout::Finish() {
   feed_.leases.Charge(request_.receiver, result_.leased.total);
   result_.response_is_full = room_ <= 0 || result_.record_bytes >= request_.room_for_records;
   return missing_;

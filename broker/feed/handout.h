@@ -11,6 +11,13 @@ namespace tidings {
 // Leases messages into the result of one fetch, for as long as they fit.
 class Handout {
  public:
+  // A message that it has stopped at.
+  struct Obstacle {
+    Offset offset;
+    uint64_t key;
+    uint32_t size = 0;  // Unless it is not in memory.
+  };
+
   Handout(FeedState& feed, const FetchRequest& request, absl::Duration now, uint64_t generation,
           FetchResult& result);
 
@@ -26,11 +33,14 @@ class Handout {
   int64_t share() const { return request_.share - result_.share_used; }
   void UseShare() { ++result_.share_used; }
 
-  // Completes the result. If it stopped at a message that is not in memory, returns its offset.
-  std::optional<Offset> Finish();
+  // The one that the filter refuses, if any.
+  const std::optional<Obstacle>& unmatched() const { return unmatched_; }
+
+  // Completes the result. Returns the one that is not in memory, if any.
+  std::optional<Obstacle> Finish();
 
  private:
-  bool FindRecord(Offset offset);
+  bool FindRecord(Offset offset, uint64_t key);
 
   FeedState& feed_;
   const FetchRequest& request_;
@@ -38,7 +48,8 @@ class Handout {
   FetchResult& result_;
   int64_t room_;
   std::shared_ptr<const Record> record_;
-  std::optional<Offset> missing_;
+  std::optional<Obstacle> missing_;
+  std::optional<Obstacle> unmatched_;
   bool is_stopped_ = false;
 };
 

@@ -52,12 +52,13 @@ std::vector<Payload> Journal::Take(FeedKey feed, uint32_t epoch) {
   if (leases_.granted_size() + leases_.extended_size() + leases_.ended_size() > 0) {
     add(leases_, *entry.mutable_leases());
   }
-  if (acks_.sizes_size() > 0) add(acks_, *entry.mutable_ack());
-  if (dead_.sizes_size() > 0) {
-    dead_.set_dead_lettered(true);
-    add(dead_, *entry.mutable_ack());
+  if (!acked_.empty()) add(acked_.list, *entry.mutable_ack());
+  if (!dead_lettered_.empty()) {
+    dead_lettered_.list.set_dead_lettered(true);
+    add(dead_lettered_.list, *entry.mutable_ack());
   }
-  ack_builder_ = dead_builder_ = {};
+  if (!left_out_.empty()) add(left_out_.list, *entry.mutable_sift()->mutable_left_out());
+  acked_.builder = dead_lettered_.builder = left_out_.builder = {};
   return entries;
 }
 

@@ -17,8 +17,9 @@ class Journal {
     absl::Duration length;
   };
 
-  void Ack(Offset offset, uint32_t size) { ack_builder_.Add(acks_, offset, size); }
-  void DeadLettered(Offset offset, uint32_t size) { dead_builder_.Add(dead_, offset, size); }
+  void Ack(Offset offset, uint32_t size) { acked_.Add(offset, size); }
+  void DeadLettered(Offset offset, uint32_t size) { dead_lettered_.Add(offset, size); }
+  void LeftOut(Offset offset, uint32_t size) { left_out_.Add(offset, size); }
 
   void Grant(const Leased::Run& run, uint64_t generation, Bound bound);
   void Extend(Offset offset, uint64_t generation, Bound bound);
@@ -28,11 +29,18 @@ class Journal {
   std::vector<Payload> Take(FeedKey feed, uint32_t epoch);
 
  private:
+  struct Messages {
+    stored::Ack list;
+    AckBuilder builder;
+
+    void Add(Offset offset, uint32_t size) { builder.Add(list, offset, size); }
+    bool empty() const { return list.sizes().empty(); }
+  };
+
   stored::LeaseChanges leases_;
-  stored::Ack acks_;
-  AckBuilder ack_builder_;
-  stored::Ack dead_;
-  AckBuilder dead_builder_;
+  Messages acked_;
+  Messages dead_lettered_;
+  Messages left_out_;
 };
 
 }  // namespace tidings

@@ -278,7 +278,8 @@ void OrderedLineup::Review(uint64_t key, Lane& lane) {
     lanes_.erase(key);
   } else if (!lane.awaits_search) {
     lane.awaits_search = true;
-    to_search_.push_back(key);
+    // A million stuck keys can expire at once, and one that is moving should not wait for those.
+    lane.is_flowing ? to_search_.push_front(key) : to_search_.push_back(key);
   }
 }
 

@@ -47,8 +47,6 @@ class OrderedLineup final : public Lineup {
 
   // The key's leases from an offset on, in order.
   std::vector<Offset> LeasesOf(uint64_t key, Offset from) const;
-  // Whether it is the next message of some key.
-  bool IsNext(Offset offset) const { return nexts_.contains(offset); }
 
   // The generation of the receiver's last handout, if the request shows that it never arrived.
   std::optional<uint64_t> FindLostHandout(const FetchRequest& request);

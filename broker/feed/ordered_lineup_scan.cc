@@ -64,7 +64,10 @@ void OrderedLineup::Admit(KeyedSpan found) {
   if (key == 0) return PushFree(fresh_, span);
 
   const auto [it, is_new] = lanes_.try_emplace(key);
-  if (is_new) it->second = std::make_unique<Lane>();
+  if (is_new) {
+    it->second = std::make_unique<Lane>();
+    it->second->has_failed = feed_.FailuresOf(span.first) > 0;  // Under an earlier leader.
+  }
   Lane* lane = it->second.get();
   if (lane == nullptr || lane->more_from != kNone) return;
   // An earlier leader's leases are there already.
@@ -81,7 +84,7 @@ void OrderedLineup::Admit(KeyedSpan found) {
 
 std::vector<KeySearch> OrderedLineup::BeginSearches() {
   std::vector<KeySearch> searches;
-  if (is_reading_ || fresh_.size() >= feed_.limits.look_ahead) return searches;
+  if (is_reading_) return searches;
   const size_t count = std::min(to_search_.size(), kSearchesPerStep);
   while (searches.size() < count) {
     const uint64_t key = to_search_.front();

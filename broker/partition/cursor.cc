@@ -71,6 +71,7 @@ void Cursor::Apply(const stored::LeaseChanges& changes) {
 
 void Cursor::StartEpoch() {
   state.set_epoch(state.epoch() + 1);
+  state.clear_has_doubtful();
   failures = {};
   leases = {};
   void_deliveries = {};

@@ -177,12 +177,14 @@ void Partition::Apply(const stored::Skip& skip) {
   cursor->state.set_acked_bytes(skip.bytes_before());
 }
 
-void Partition::Apply(const stored::Sift& sift) {
+bool Partition::Apply(const stored::Sift& sift) {
   const CursorId id{sift.left_out().cursor()};
   Cursor* cursor = Find(id);
-  if (cursor == nullptr || cursor->state.epoch() != sift.left_out().epoch()) return;
+  if (cursor == nullptr || cursor->state.epoch() != sift.left_out().epoch()) return false;
   LeaveOut(*this, id, sift.left_out());
   SiftFrom(sift.next(), *cursor);
+  if (sift.skips_unreadable()) cursor->state.set_has_doubtful(true);
+  return true;
 }
 
 void Partition::Apply(const stored::FinishSeek& seek) {
@@ -193,6 +195,8 @@ void Partition::Apply(const stored::FinishSeek& seek) {
   cursor->acked.AddAllBelow(seek.offset());
   cursor->state.set_acked_bytes(cursor->state.acked_bytes() + seek.added_bytes());
   cursor->state.clear_pending_seek();
+  if (Cursor* replay = Find(ReplayOf(CursorId{seek.cursor()})))
+    replay->acked.IntersectWith(cursor->acked);
   SiftFrom(0, *cursor);
 }
 

@@ -23,11 +23,11 @@ struct Partition {
   // Returns the new record, without its place in the log. The messages end `entry`.
   stored::Record Apply(const stored::Publish& publish, absl::string_view entry);
 
-  // False if a seek has made the acks void.
+  // These three are false if a seek has made the entry void.
   bool Apply(const stored::Ack& ack);
   bool Apply(const stored::LeaseChanges& changes);
+  bool Apply(const stored::Sift& sift);
   void Apply(const stored::Skip& skip);
-  void Apply(const stored::Sift& sift);
   void Apply(const stored::FinishSeek& seek);
 
   // False if it has been applied before.

@@ -24,7 +24,8 @@ uint64_t HashOf(absl::string_view ordering_key) {
 }  // namespace
 
 void PublishRouter::Publish(ResourcePtr topic, absl::string_view ordering_key,
-                            absl::Span<const absl::string_view> messages, Reply<uint64_t> reply) {
+                            absl::Span<const absl::string_view> messages, Reply<uint64_t> reply,
+                            std::function<bool()> is_abandoned) {
   if (unconfirmed_bytes_ >= kMaxUnconfirmedBytes) {
     return reply(
         absl::UnavailableError("the brokers are taking more than they can store; try again"));
@@ -47,8 +48,14 @@ void PublishRouter::Publish(ResourcePtr topic, absl::string_view ordering_key,
   Executor& loop = shards_.at(GroupId{topic->placement().shards(0)}).loop();
   UntilLed<uint64_t>(
       loop, Repeat::kIfDeclined,
-      [this, stripe, key = publish.key(), is_sure = is_stamp_sure, topic = std::move(topic),
+      [this, stripe, key = publish.key(), is_sure = is_stamp_sure, is_first = true,
+       is_abandoned = std::move(is_abandoned), topic = std::move(topic),
        call = PublishCall{{}, std::move(entry)}](Reply<uint64_t> answer) mutable {
+        // Its publisher may have sent it again and gone on, and this copy would then be out of
+        // order.
+        if (!std::exchange(is_first, false) && is_abandoned && is_abandoned()) {
+          return answer(absl::CancelledError());
+        }
         // A clock that is far behind would make the messages expire at once.
         if (!is_sure && !clock_.IsChecked()) return answer(NoLeader());
         if (!std::exchange(is_sure, true)) {

@@ -18,9 +18,11 @@ class PublishRouter {
       : shards_(shards), view_(view), clock_(clock) {}
 
   // Copies the messages before it returns. Once they are durable, replies with the id of the first;
-  // the others follow in steps of kMessageIdStep.
+  // the others follow in steps of kMessageIdStep. While it waits for a leader, it asks
+  // `is_abandoned`.
   void Publish(ResourcePtr topic, absl::string_view ordering_key,
-               absl::Span<const absl::string_view> messages, Reply<uint64_t> reply);
+               absl::Span<const absl::string_view> messages, Reply<uint64_t> reply,
+               std::function<bool()> is_abandoned = nullptr);
 
  private:
   // For messages without an ordering key. One that this broker leads if it can, and else one that

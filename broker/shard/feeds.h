@@ -95,6 +95,7 @@ class Feeds {
 
   // In feeds_fetch.cc.
   struct Fetching;
+  bool IsNewest(ReceiverId receiver, uint64_t fetch) const;
   void Continue(Fetching fetch);
   bool ReadIndex(Active& active, Fetching& fetch);
   void Take(Active& active, Fetching fetch);
@@ -108,6 +109,9 @@ class Feeds {
   Executor& loop_;
   std::map<FeedKey, Active> active_;
   uint64_t lives_ = 0;
+  // The number of each receiver's newest fetch, until it is answered.
+  absl::flat_hash_map<ReceiverId, uint64_t> fetches_;
+  uint64_t last_fetch_ = 0;
 };
 
 }  // namespace tidings

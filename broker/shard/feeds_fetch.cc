@@ -25,17 +25,32 @@ struct Feeds::Fetching {
 
   FeedKey key;
   FetchRequest request;
+  uint64_t number;
   Reply<FetchResult> reply;
   Step step = Step::kSearch;
 };
 
 void Feeds::Fetch(FeedKey key, const FetchRequest& request, Reply<FetchResult> reply) {
-  Continue({key, request, std::move(reply)});
+  const uint64_t number = fetches_[request.receiver] = ++last_fetch_;
+  Continue(
+      {key, request, number,
+       [this, receiver = request.receiver, number, reply = std::move(reply)](auto result) mutable {
+         if (IsNewest(receiver, number)) fetches_.erase(receiver);
+         reply(std::move(result));
+       }});
+}
+
+bool Feeds::IsNewest(ReceiverId receiver, uint64_t fetch) const {
+  const auto it = fetches_.find(receiver);
+  return it != fetches_.end() && it->second == fetch;
 }
 
 void Feeds::Continue(Fetching fetch) {
   if (!parts_.group.IsCurrent())
     return fetch.reply(Declined("this broker does not lead the shard"));
+  // Its broker has given it up, and it would take the next one's messages for lost.
+  if (!IsNewest(fetch.request.receiver, fetch.number))
+    return fetch.reply(Declined("a later fetch has come"));
   Active* active = FindOrStart(fetch.key);
   if (active == nullptr)
     return fetch.reply(absl::NotFoundError("the subscription has been deleted"));
@@ -105,12 +120,12 @@ void Feeds::Take(Active& active, Fetching fetch) {
     allowed.share = std::min(allowed.share, claim);
   }
   FetchResult result;
-  const std::optional<Offset> missing = feed.Take(allowed, Now(), result);
+  const std::optional<Handout::Obstacle> missing = feed.Take(allowed, Now(), result);
 
   if (missing && result.leased.runs.empty()) {
     const int64_t messages = std::max(allowed.limit.messages, kLeastReadAhead);
     return parts_.records.Load(
-        key.topic, *missing, feed.ReadAheadOf(*missing, allowed.receiver), messages,
+        key.topic, missing->offset, feed.ReadAheadOf(missing->offset, allowed.receiver), messages,
         [this, missing, life = active.life, fetch = std::move(fetch)](const auto& status) mutable {
           // A message that was acked meanwhile may simply be gone.
           if (Active* alive = FindAlive(fetch.key, life); alive != nullptr && !status.ok()) {

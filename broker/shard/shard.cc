@@ -174,7 +174,10 @@ absl::StatusOr<uint64_t> Shard::Apply(const Payload& payload, LogPosition at) {
       }
       break;
     case ShardEntry::kSift:
-      partition.Apply(entry.sift());
+      if (!partition.Apply(entry.sift())) break;
+      if (Feed* feed = feeds_.Find({topic, CursorId{entry.sift().left_out().cursor()}})) {
+        feed->OnAcked(entry.sift().left_out());
+      }
       break;
     case ShardEntry::kSkip:
       partition.Apply(entry.skip());

@@ -52,8 +52,10 @@ void Sifter::Propose(FeedKey key, std::optional<Offset> unreadable) {
   for (int64_t seen = 0; seen < kMessagesPerStep && offset < cursor->state.unsifted().end();
        ++seen) {
     if (!record || !record->Holds(offset)) record = records_.cache().Find(key.topic, offset);
-    // What no broker can read stays in the backlog. Waiting for it would block the whole topic.
+    // What cannot be read is left for the feed to check. Waiting for it would block the whole
+    // topic.
     if (!record && offset != unreadable) break;
+    if (!record) entry.mutable_sift()->set_skips_unreadable(true);
     if (record && !cursor->filter->Matches(record->Message(offset))) {
       builder.Add(left_out, offset, record->Message(offset).size());
     }
