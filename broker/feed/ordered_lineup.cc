@@ -39,6 +39,13 @@ void OrderedLineup::HandOut(Handout& handout) {
   const ReceiverId last = std::exchange(last_receiver_, receiver);
   is_shared_ |= last != receiver && last != ReceiverId::kNobody;
 
+  // Those of its new keys that start again are free, and it must not lose them to another.
+  for (const uint64_t key : std::exchange(inherited_, {})) {
+    const auto it = lanes_.find(key);
+    const Lane* lane = it == lanes_.end() ? nullptr : it->second.get();
+    if (lane != nullptr && lane->leases == 0 && CanSend(*lane)) SendSpan(lane->next, handout);
+  }
+
   while (!handout.is_over()) {
     const auto holder = holders_.find(receiver);
     const bool has_own = holder != holders_.end() && TrimReady(receiver, holder->second);
@@ -234,6 +241,7 @@ void OrderedLineup::Inherit(uint64_t key, const FetchRequest& request) {
   Lane& lane = LaneOf(key);
   HolderFor(request);
   SetOwner(lane, request.receiver);
+  inherited_.push_back(key);
   Touch(key, lane);
 }
 

@@ -155,6 +155,7 @@ class OrderedLineup final : public Lineup {
   std::map<ReceiverId, Holder> holders_;
   std::set<ReceiverId> untold_;  // Holders that may have something ready, and not know.
   std::multimap<uint64_t, ReceiverId> closed_;  // By client id.
+  std::vector<uint64_t> inherited_;             // By the receiver of the fetch in hand.
   bool own_first_ = true;
   ReceiverId last_receiver_ = ReceiverId::kNobody;
   bool is_shared_ = false;

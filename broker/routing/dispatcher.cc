@@ -18,8 +18,10 @@ void Dispatcher::Attach(ReceiverId id, std::shared_ptr<Receiver> receiver,
     if (slots_.empty() && partition.unreachable_since) partition.unreachable_since = loop_.Uptime();
   }
   const bool returns_at_once = options.wait == absl::ZeroDuration();
-  // Its first fetch from each partition claims what an earlier stream of its client has left.
-  const Account account{.out = {}, .has_reserved = is_ordered_ && options.client != 0};
+  // A Pull that does not wait would miss news that is on its way. A stream claims what an earlier
+  // one of its client has left.
+  const Account account{.out = {},
+                        .may_have_more = returns_at_once || (is_ordered_ && options.client != 0)};
   QueueIfReady(id, slots_[id] = {std::move(receiver), options, options.max_outstanding,
                                  std::vector(partitions_.size(), account),
                                  returns_at_once ? loop_.Uptime() + kLeaderWait : loop_.Uptime()});
@@ -62,7 +64,7 @@ void Dispatcher::OnNews(const wire::FeedNews& news) {
     ExpectReserved(news.partition());
   }
   if (const auto it = slots_.find(ReceiverId{news.reserved_for()}); it != slots_.end()) {
-    it->second.accounts.at(news.partition()).has_reserved = true;
+    it->second.accounts.at(news.partition()).may_have_more = true;
   }
   for (const wire::Outstanding& amount : news.outstanding()) {
     const auto it = slots_.find(ReceiverId{amount.receiver()});
@@ -82,7 +84,7 @@ void Dispatcher::OnGap(uint32_t partition) {
 
 void Dispatcher::ExpectReserved(uint32_t partition) {
   if (!is_ordered_) return;
-  for (auto& [id, slot] : slots_) slot.accounts.at(partition).has_reserved = !slot.options.wait;
+  for (auto& [id, slot] : slots_) slot.accounts.at(partition).may_have_more |= !slot.options.wait;
 }
 
 void Dispatcher::OnNewLeader(uint32_t partition) {
@@ -139,9 +141,9 @@ void Dispatcher::Pump() {
 
 std::list<ReceiverId>::iterator Dispatcher::ChooseReceiver() {
   if (TotalAvailable() > 0) return ready_.begin();
-  if (!is_ordered_) return ready_.end();
+  if (!is_ordered_ && done_waiting_.empty()) return ready_.end();
   return std::ranges::find_if(ready_, [&](ReceiverId id) {
-    return std::ranges::any_of(slots_.at(id).accounts, &Account::has_reserved);
+    return std::ranges::any_of(slots_.at(id).accounts, &Account::may_have_more);
   });
 }
 
@@ -150,6 +152,10 @@ void Dispatcher::AnswerIdlePulls() {
       partitions_, [](const Source& partition) { return partition.unreachable_since.has_value(); });
   for (const ReceiverId id : std::exchange(done_waiting_, {})) {
     Slot& slot = slots_.at(id);
+    if (std::ranges::any_of(slot.accounts, &Account::may_have_more)) {
+      done_waiting_.push_back(id);
+      continue;
+    }
     if (unreachable == partitions_.end()) {
       slot.receiver->Deliver({});
     } else if (loop_.Uptime() >= slot.lingers_until) {
@@ -184,7 +190,7 @@ bool Dispatcher::FetchMore() {
     if (tried == partitions_.size()) return false;
     partition = std::exchange(next_partition_, (next_partition_ + 1) % partitions_.size());
     if ((response_->fruitless >> partition & 1) != 0) continue;
-    if (slot.accounts[partition].has_reserved ||
+    if (slot.accounts[partition].may_have_more ||
         (share > 0 && partitions_[partition].available > 0))
       break;
   }
@@ -228,7 +234,7 @@ void Dispatcher::OnFetched(uint32_t partition, absl::StatusOr<FetchResult> resul
   const Amount fetched = result->leased.total;
   if (const auto it = slots_.find(response_->receiver); it != slots_.end()) {
     Account& account = it->second.accounts[partition];
-    account.has_reserved = result->has_reserved;
+    account.may_have_more = result->has_reserved;
     if (fetched.messages > 0) account.last_generation = result->leased.generation;
     SetOutstanding(it->first, it->second, partition, result->outstanding);
   }
@@ -247,7 +253,7 @@ void Dispatcher::OnUnreachable(uint32_t partition, const absl::Status& status) {
   const absl::Duration now = loop_.Uptime();
   Source& source = partitions_[partition];
   source.available = source.has_new_leader ? 1 : 0;
-  for (auto& [id, slot] : slots_) slot.accounts[partition].has_reserved = false;
+  for (auto& [id, slot] : slots_) slot.accounts[partition].may_have_more = false;
   // Whether the subscription is gone is for the catalog to say.
   source.failure = GaveUp(absl::IsNotFound(status) ? NoLeader() : status);
   if (!source.unreachable_since) source.unreachable_since = now;

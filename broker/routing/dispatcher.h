@@ -58,8 +58,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  private:
   // A receiver's dealings with one partition.
   struct Account {
-    Amount out;                 // As the leader last said.
-    bool has_reserved = false;  // Its own ordering keys may have messages.
+    Amount out;                  // As the leader last said.
+    bool may_have_more = false;  // Though none is known to be available to all.
     uint64_t last_generation = 0;
   };
 
