@@ -145,9 +145,7 @@ absl::Status Publish(const Arguments& arguments, const std::stop_token& stop) {
   if (from_lines && confirmed > 0 && !(read.ok() && sent.ok())) {
     absl::StrAppend(&summary, ", up to line ", last_position);
   }
-  if (absl::IsUnavailable(sent) || absl::IsDeadlineExceeded(sent) || absl::IsCancelled(sent)) {
-    summary += "; some later ones may have been published too";
-  }
+  if (!sent.ok()) summary += "; some later ones may have been published too";
   if (empty_lines > 0) absl::StrAppend(&summary, "; skipped ", Counted(empty_lines, "empty line"));
   if (from_lines || (confirmed > 0 && !(read.ok() && sent.ok()))) Note(summary);
   RETURN_IF_ERROR(sent);

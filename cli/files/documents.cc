@@ -45,7 +45,9 @@ absl::StatusOr<Documents> Parse(const std::string& file, const std::string& text
   NodeBuilder yaml(file);
   const absl::Status yaml_error = ReadYaml(text, yaml);
   if (yaml_error.ok()) return std::move(yaml).Finish();
-  return !json_error.ok() && json.line() > yaml.line() ? json_error : yaml_error;
+  // A map in YAML's flow style seldom quotes its first key.
+  const bool meant_as_json = !json_error.ok() && json.has_taken_text();
+  return meant_as_json && !absl::StrContains(text, "\n---") ? json_error : yaml_error;
 }
 
 }  // namespace

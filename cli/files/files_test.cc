@@ -164,6 +164,8 @@ TEST(ManifestFiles, SyntaxErrorHasItsLine) {
   EXPECT_THAT(Error(Subscription("\tfilter: a")), StartsWith("a.yaml:6: this is not valid YAML"));
   EXPECT_THAT(Error(Subscription("\tfilter: a")), HasSubstr("not tabs"));
   EXPECT_THAT(Error(Subscription("  filter: 'a")), HasSubstr("from line 6"));
+  EXPECT_THAT(Error("a:\u00A0b\nc: d"), HasSubstr("line 1 has a no-break space"));
+  EXPECT_THAT(Error("```yaml\na: b\n```"), HasSubstr("backticks"));
   EXPECT_THAT(Error("a: &x 1\n---\nb: *x"), StartsWith("a.yaml:3: no value before this"));
   EXPECT_THAT(Error(absl::StrCat(kJsonTopic, "\n", kJsonTopic, "\n{\"a\" 1}")),
               StartsWith("a.yaml:3: this is not valid JSON"));
@@ -182,6 +184,8 @@ TEST(ManifestFiles, BombsAreRefused) {
   EXPECT_THAT(Error(std::string(1'000'000, '[')), HasSubstr("nested more than 100 deep"));
   EXPECT_THAT(Error("{\"a\":" + std::string(1'000'000, '[')),
               HasSubstr("nested more than 100 deep"));
+  EXPECT_THAT(Error("%YAML 1.1\r%TAG !a! b\n---\na: b"),
+              HasSubstr("%TAG directives are not supported"));
   EXPECT_THAT(Error("&a [*a]"), HasSubstr("has the anchor"));
 }
 

@@ -37,7 +37,8 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
   bool end_object() override { return Keep(Here().Close()); }
   bool end_array() override { return Keep(Here().Close()); }
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception&) override {
-    return Keep(Here().Error("this is not valid JSON; look for a missing comma, quote or bracket"));
+    return Keep(Here().Error(
+        "this is not valid JSON; look for a comment, or a missing comma, quote or bracket"));
   }
 
  private:

@@ -26,6 +26,8 @@ class NodeBuilder {
   absl::Status Open(Node::Value empty_collection, const std::string& anchor = "");
   absl::Status Close();
 
+  bool has_taken_text() const { return text_bytes_ > 0; }
+
   absl::Status Error(absl::string_view message) const;
   Documents Finish() && { return std::move(documents_); }
 

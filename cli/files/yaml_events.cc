@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/files/yaml_scalar.h"
 #include "common/check.h"
@@ -50,25 +51,47 @@ absl::Status Add(const yaml_event_t& event, NodeBuilder& builder) {
   }
 }
 
+int LineAt(absl::string_view text, size_t offset) {
+  return static_cast<int>(std::ranges::count(text.substr(0, offset), '\n')) + 1;
+}
+
+// kubectl takes no directives, and libyaml needs minutes for a file that is full of these.
+absl::Status RefuseTagDirectives(absl::string_view text, NodeBuilder& builder) {
+  for (size_t at = 0; (at = text.find("%TAG", at)) != absl::string_view::npos; ++at) {
+    if (at > 0 && absl::ascii_isprint(text[at - 1])) continue;
+    builder.MoveTo(LineAt(text, at));
+    return builder.Error("%TAG directives are not supported; remove it");
+  }
+  return absl::OkStatus();
+}
+
+// The usual causes that the parser's own words hide.
+std::string Hint(const yaml_parser_t& parser, absl::string_view text) {
+  const char next = parser.buffer.pointer != nullptr ? *parser.buffer.pointer : 0;
+  if (next == '\t') return "; indent with spaces, not tabs";
+  if (next == '`') return "; remove the backticks of Markdown";
+  const size_t space = text.find("\u00A0");
+  if (space == absl::string_view::npos) return "";
+  return absl::StrCat("; line ", LineAt(text, space),
+                      " has a no-break space, which is no space in YAML");
+}
+
 absl::Status SyntaxError(const yaml_parser_t& parser, absl::string_view text,
                          NodeBuilder& builder) {
-  builder.MoveTo(parser.error == YAML_READER_ERROR
-                     ? std::ranges::count(text.substr(0, parser.problem_offset), '\n') + 1
-                     : LineOf(parser.problem_mark));
+  builder.MoveTo(parser.error == YAML_READER_ERROR ? LineAt(text, parser.problem_offset)
+                                                   : LineOf(parser.problem_mark));
   std::string message = absl::StrCat("this is not valid YAML: ",
                                      parser.problem != nullptr ? parser.problem : "out of memory");
   if (parser.context != nullptr && LineOf(parser.context_mark) != builder.line()) {
     absl::StrAppend(&message, ", ", parser.context, " from line ", LineOf(parser.context_mark));
   }
-  if (parser.buffer.pointer != nullptr && *parser.buffer.pointer == '\t') {
-    message += "; indent with spaces, not tabs";
-  }
-  return builder.Error(message);
+  return builder.Error(message + Hint(parser, text));
 }
 
 }  // namespace
 
 absl::Status ReadYaml(const std::string& text, NodeBuilder& builder) {
+  RETURN_IF_ERROR(RefuseTagDirectives(text, builder));
   yaml_parser_t parser;
   CHECK(yaml_parser_initialize(&parser) == 1);
   const absl::Cleanup free_parser = [&] { yaml_parser_delete(&parser); };

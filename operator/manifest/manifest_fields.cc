@@ -60,7 +60,11 @@ std::optional<int64_t> ManifestFields::Int(const std::string& field, int64_t lea
   const bool fits =
       number.is_number_integer() && number.get<int64_t>() >= least && number.get<int64_t>() <= most;
   const json* value =
-      Take(field, fits, absl::StrCat("it must be a whole number from ", least, " to ", most));
+      Take(field, fits,
+           number.is_number_integer()
+               ? absl::StrCat("it must be a whole number from ", least, " to ", most)
+           : number.is_string() ? "it must be a whole number, without quotes or a unit"
+                                : "it must be a whole number");
   return value != nullptr ? std::optional(value->get<int64_t>()) : std::nullopt;
 }
 
