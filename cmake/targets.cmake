@@ -5,6 +5,8 @@ function(_tidings_configure name)
   if(TIDINGS_FUZZ)
     target_compile_options(${name} PRIVATE -O1 -gline-tables-only -fno-omit-frame-pointer
       -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+    # As in a release. Beast 1.74 asserts wrongly when an empty chunked body arrives in pieces.
+    target_compile_definitions(${name} PRIVATE BOOST_DISABLE_ASSERTS)
   else()
     target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
   endif()

@@ -26,6 +26,7 @@ void CheckRoundTrip(const AckId& id) {
   CHECK(decoded->delivery.size == id.delivery.size);
   CHECK(decoded->delivery.epoch == id.delivery.epoch);
   CHECK(decoded->delivery.generation == id.delivery.generation);
+  CHECK(decoded->delivery.gap == id.delivery.gap);
   CHECK(!codec.Decode(text.substr(0, text.size() - 2)));
 }
 

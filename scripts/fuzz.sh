@@ -49,4 +49,6 @@ scripts/install-packages.sh build node fuzz
 [[ -e $BUILD/build.ninja ]] || cmake --preset fuzz --log-level=WARNING >/dev/null
 ninja -C "$BUILD" "${@/%/_fuzz}"
 mkdir -p "$BUILD/failures"
+ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-16 || command -v addr2line)
+export ASAN_SYMBOLIZER_PATH
 for target; do run "$target"; done

@@ -40,6 +40,10 @@ TEST(RequestParser, JoinsChunksAndRepeatedHeaders) {
   EXPECT_EQ(request->body, "{}");
 }
 
+TEST(RequestParser, EmptyChunkedBodyMayArriveInPieces) {
+  EXPECT_TRUE(Passes(Parse(kChunkedHead + "0\r\n\r\n", 1)));
+}
+
 TEST(RequestParser, KeepsWhatFollowsARequestForTheNext) {
   RequestParser parser;
   parser.Add("POST /1 HTTP/1.1\r\nContent-Length: 1\r\n\r\nx\r\nGET /2 HTTP/1.0\r\n\r\n");
