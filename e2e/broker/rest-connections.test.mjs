@@ -32,7 +32,7 @@ async function startPull(t, fixture, subscription) {
   return connection;
 }
 
-describe('The port that gRPC and REST share', { concurrency: true }, () => {
+describe('the port that gRPC and REST share', { concurrency: true }, () => {
   const fixture = Fixture.forSuite();
 
   it('serves both while other connections are silent or stuck', async (t) => {
@@ -47,6 +47,18 @@ describe('The port that gRPC and REST share', { concurrency: true }, () => {
     assert.equal((await api.call('GetTopic', { topic: name }, { timeoutMs: 20_000 })).name, name);
     const signal = AbortSignal.timeout(20_000);
     assert.equal((await fetch(`http://${address}/v1/${name}`, { signal })).status, 200);
+  });
+
+  it('drops the oldest silent connection once there are too many', async (t) => {
+    const own = await Fixture.forTest(t).start();
+    const oldest = once((await open(t, own.broker.address)).socket, 'close');
+
+    for (let i = 0; i < 1024; i++) await open(t, own.broker.address);
+
+    const start = performance.now();
+    await oldest;
+    assert.ok(performance.now() - start < 30_000, 'it was closed only for its long silence');
+    await own.topic();
   });
 
   it('answers what is neither in JSON, and hangs up', async (t) => {
