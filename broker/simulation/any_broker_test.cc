@@ -100,6 +100,7 @@ TEST_F(AnyBroker, ABrokerThatIsBehindNeverSaysNotFoundOfWhatExists) {
 }
 
 TEST_F(AnyBroker, MessagesFlowWhileTheCatalogHasNoLeader) {
+  for (const int node : {0, 1, 2}) ASSERT_OK(At(node).GetSubscription("billing"));
   cluster_.network().tap = [](int, int, Packet& packet) {
     wire::Envelope envelope;
     ASSERT_TRUE(envelope.ParseFromString(packet.header));

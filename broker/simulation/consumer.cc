@@ -31,7 +31,7 @@ pubsub::ReceivedMessage MessageIn(const HttpRequest& request) {
 
 void Consumer::Step() {
   if (!history_.features().push_endpoint.empty()) return;
-  for (std::optional<OpenStream>& stream : streams_) TendStream(stream);
+  for (Worker& worker : workers_) worker.stream ? TendStream(worker) : OpenStream(worker);
   SimulatedBroker* broker = cluster_.AnyBroker(random_);
   if (broker != nullptr && mood_ == Mood::kCareless && OneIn(4)) Pull(*broker);
 }
@@ -44,28 +44,34 @@ void Consumer::Pull(SimulatedBroker& broker) {
                       });
 }
 
-void Consumer::TendStream(std::optional<OpenStream>& stream) {
-  if (stream) {
-    SimulatedBroker* broker = cluster_.broker(stream->node);
-    if (broker == nullptr || broker->process().started_at != stream->broker_started_at) {
-      stream.reset();
-    } else if (mood_ == Mood::kAway || (mood_ == Mood::kCareless && OneIn(100))) {
-      std::exchange(stream, std::nullopt)->hang_up();
-    }
-    return;
+void Consumer::TendStream(Worker& worker) {
+  SimulatedBroker* broker = cluster_.broker(worker.stream->node);
+  if (broker == nullptr || broker->process().started_at != worker.stream->broker_started_at) {
+    worker.stream.reset();
+  } else if (mood_ == Mood::kAway || (mood_ == Mood::kCareless && OneIn(50))) {
+    std::exchange(worker.stream, std::nullopt)->hang_up();
   }
+}
+
+void Consumer::OpenStream(Worker& worker) {
   const auto node = static_cast<int>(random_() % SimulatedCluster::kMostNodes);
   SimulatedBroker* broker = cluster_.broker(node);
   if (broker == nullptr || mood_ == Mood::kAway) return;
-  DeliveryHistory::Receiver receiver = history_.NewReceiver();
-  stream = {node, broker->process().started_at, receiver.id, nullptr};
-  stream->hang_up = Client(*broker).Subscribe(
-      history_.id(), OneIn(2) ? 5 : 50, [this, &stream, receiver](const auto& response) mutable {
-        if (response.ok()) return OnDelivered(receiver, *response);
-        if (!stream || stream->receiver != receiver.id) return;
-        topic_.OnOutcome("StreamingPull", response.status());
-        stream.reset();
-      });
+  if (worker.client_id.empty() || worker.streams == 0) {
+    worker.receiver = history_.NewReceiver();
+  } else {
+    history_.OnReturning(worker.receiver);
+  }
+  const auto read = [this, &worker, number = ++worker.streams](const auto& response) {
+    // What was on its way when the worker hung up is lost.
+    if (!worker.stream || worker.streams != number) return;
+    if (response.ok()) return OnDelivered(worker.receiver, *response);
+    topic_.OnOutcome("StreamingPull", response.status());
+    worker.stream.reset();
+  };
+  worker.stream = {
+      node, broker->process().started_at,
+      Client(*broker).Subscribe(history_.id(), OneIn(2) ? 5 : 50, read, worker.client_id)};
 }
 
 void Consumer::OnDelivered(DeliveryHistory::Receiver& receiver, const Received& response) {

@@ -32,15 +32,22 @@ class Consumer {
 
  private:
   using Deliveries = DeliveryHistory::Deliveries;
-  struct OpenStream {
-    int node;
-    absl::Duration broker_started_at;
-    int receiver;
-    HangUp hang_up;
+  // Has one stream at a time.
+  struct Worker {
+    struct Stream {
+      int node;
+      absl::Duration broker_started_at;
+      HangUp hang_up;
+    };
+    std::string client_id;  // Without one, each of its streams is a stranger to the last.
+    std::optional<Stream> stream{};
+    int streams = 0;
+    DeliveryHistory::Receiver receiver{};
   };
 
   void Pull(SimulatedBroker& broker);
-  void TendStream(std::optional<OpenStream>& stream);
+  void TendStream(Worker& worker);
+  void OpenStream(Worker& worker);
   void OnDelivered(DeliveryHistory::Receiver& receiver, const Received& response);
   void Extend(const Deliveries& deliveries);
   void Answer(const Deliveries& deliveries);
@@ -57,7 +64,7 @@ class Consumer {
   DeliveryHistory history_;
   std::mt19937_64 random_;
   Mood mood_ = Mood::kCareless;
-  std::array<std::optional<OpenStream>, 2> streams_;
+  std::array<Worker, 2> workers_{{{""}, {"returning"}}};
 };
 
 }  // namespace tidings

@@ -28,6 +28,16 @@ bool Overlap(const Delivery& one, const Delivery& other) {
 
 }  // namespace
 
+void DeliveryHistory::OnReturning(Receiver& receiver) {
+  receiver.asked_at = clock_.Uptime();
+  if (features_.exactly_once) return;
+  // The broker may doubt that these arrived, and send them again.
+  for (Delivery& delivery : deliveries_) {
+    if (delivery.receiver != receiver.id) continue;
+    delivery.lasts_until = std::min(delivery.lasts_until, clock_.Uptime());
+  }
+}
+
 DeliveryHistory::Deliveries DeliveryHistory::OnDelivered(Receiver& receiver,
                                                          const Received& response) {
   topic_.OnDelivered(id_, response, receiver.asked_at);

@@ -42,6 +42,8 @@ class DeliveryHistory {
       : id_(std::move(id)), features_(std::move(features)), topic_(topic), clock_(clock) {}
 
   Receiver NewReceiver() { return {++last_receiver_, clock_.Uptime()}; }
+  // It opens another stream with the same client id.
+  void OnReturning(Receiver& receiver);
   Deliveries OnDelivered(Receiver& receiver, const Received& response);
   void OnExtended(const Deliveries& deliveries, absl::Duration until, const absl::Status& answer);
   void OnNacking(const Deliveries& deliveries);

@@ -59,6 +59,16 @@ TEST_F(Lease, AnAckFromBeforeARestartStillCounts) {
   EXPECT_THAT(PullData("billing"), IsEmpty());
 }
 
+TEST_F(Lease, OutlivesARestartOnceExtendedUnderExactlyOnce) {
+  ASSERT_OK(client_->UpdateSubscription("billing", "enable_exactly_once_delivery",
+                                        "enable_exactly_once_delivery: true"));
+  ASSERT_OK(client_->SetDeadline("billing", first_, 100));
+  ASSERT_OK(Restart());
+  Pass(absl::Seconds(90));
+  EXPECT_THAT(PullData("billing"), IsEmpty());
+  EXPECT_TRUE(Passes(client_->Ack("billing", first_)));
+}
+
 TEST_F(Lease, AnAckFromBeforeASeekDoesNot) {
   ASSERT_OK(client_->CreateSnapshot("before", "billing"));
   ASSERT_OK(client_->Seek("billing", "before", "undo"));

@@ -23,6 +23,7 @@ class NewLeader : public ClusterFixture {
     for (const int node : {0, 1, 2}) {
       cluster_.Stop(node, Death::kKill);
       cluster_.image(node) = SimulatedBroker::EmptyImage();
+      cluster_.RunFor(absl::Seconds(1));
       for (int i = 0; i < 10; ++i) {
         ASSERT_OK(At((node + 1) % 3).Publish("padding", {std::string(4000, 'x')}));
       }

@@ -85,6 +85,32 @@ TEST_F(Ordering, ManyStuckKeysHoldUpNoOther) {
               testing::AllOf(testing::SizeIs(kKeys), testing::Each(Pair(testing::_, "12"))));
 }
 
+TEST_F(Ordering, KeysThatFailedBeforeARestartHoldUpNoOther) {
+  Create({.retry = {{absl::Minutes(10), absl::Minutes(10)}}});
+  for (int i = 0; i < 200; ++i) Publish(absl::StrCat("stuck-", i), {"failing"});
+  ASSERT_OK(client_->SetDeadline("billing", Pull("billing"), 0));
+  Publish("flowing", {"sound"});
+  ASSERT_OK(Restart());
+
+  // The restart ends their backoff. Finding the sound key takes a fetch for each look ahead.
+  int pulls = 1;
+  while (pulls < 200 && DataOf(PullOnce(1)) != std::vector<std::string>{"sound"}) ++pulls;
+  EXPECT_LT(pulls, 2 * 200 / limits_.look_ahead);
+}
+
+TEST_F(Ordering, AKeyThatNeedsTheIndexGoesOnAheadOfManyUnorderedMessages) {
+  Create();
+  for (int i = 0; i < 30; ++i) Publish("key", {"ordered"});
+  for (int i = 0; i < 300; ++i) Publish("", {"unordered"});
+  std::map<std::string, int> counts;
+  while (counts["ordered"] < 30 && counts["unordered"] < 300) {
+    const Received few = PullOnce(2);
+    ASSERT_OK(client_->Ack("billing", few));
+    for (const std::string& data : DataOf(few)) ++counts[data];
+  }
+  EXPECT_LT(counts["unordered"], 300);
+}
+
 TEST_F(Ordering, MessagesWaitAtTheLimitOfLeasesAndThenGoOn) {
   limits_.leases = 3;
   ASSERT_OK(Restart());

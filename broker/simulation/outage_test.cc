@@ -20,6 +20,21 @@ TEST_F(Outage, AnIdleClusterWritesNothing) {
   EXPECT_EQ(changes, 0);
 }
 
+// Its publisher may have sent it again and gone on, so it would be out of order.
+TEST_F(Outage, APublishThatIsCancelledWhileItWaitsForALeaderIsDropped) {
+  const int cut_off = (Leader() + 1) % 3;
+  Isolate(cut_off);
+  cluster_.RunFor(absl::Seconds(2));
+  At(cut_off).Publish("orders", {"cancelled"}, [](const auto&) {});
+  cluster_.RunFor(absl::Milliseconds(200));
+  cluster_.broker(cut_off)->CancelCalls();
+  At(cut_off).Publish("orders", {"awaited"}, [](const auto&) {});
+
+  cluster_.network().Heal();
+  cluster_.RunFor(absl::Seconds(5));
+  EXPECT_THAT(PullData(cut_off), ElementsAre("awaited"));
+}
+
 TEST_F(Outage, ACallWaitsOutAnElection) {
   const int leader = Leader();
   cluster_.Stop(leader, Death::kKill);

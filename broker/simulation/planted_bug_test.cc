@@ -23,13 +23,6 @@ Plant InPackets(const Tamper& tamper) {
   };
 }
 
-void VoidIfAck(Payload& entry) {
-  stored::ShardEntry header = DecodeEntry(*entry);
-  if (!header.has_ack()) return;
-  header.mutable_ack()->set_epoch(99);
-  entry = EncodeEntry(header);
-}
-
 TEST(PlantedBug, ConfirmingBeforeTheSync) {
   // Only the syncs of messages are left out, so that the volumes still open.
   const Plant skip_syncs = [](SimulatedCluster& cluster) {
@@ -60,8 +53,11 @@ TEST(PlantedBug, AlteringAMessage) {
 }
 
 TEST(PlantedBug, ConfirmingAnAckThatDoesNothing) {
-  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto& payloads) {
-                         if (envelope.kind() == wire::PROPOSE) VoidIfAck(payloads[0]);
+  EXPECT_TRUE(IsCaught(InPackets([](int, int, auto& envelope, auto&) {
+                         if (envelope.kind() != wire::SETTLE) return;
+                         auto settle = Parcel{envelope.body()}.As<wire::Settle>();
+                         for (uint32_t& epoch : *settle.mutable_epochs()) epoch = 99;
+                         envelope.set_body(settle.SerializeAsString());
                        }),
                        "forgot the ack"));
 }

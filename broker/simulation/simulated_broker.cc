@@ -10,11 +10,11 @@ namespace {
 
 class SimulatedCall final : public Call {
  public:
-  SimulatedCall(absl::Duration timeout, Reply<std::string> reply)
-      : timeout_(timeout), reply_(std::move(reply)) {}
+  SimulatedCall(absl::Duration timeout, const int& cancellations, Reply<std::string> reply)
+      : timeout_(timeout), cancellations_(cancellations), reply_(std::move(reply)) {}
 
   absl::Duration TimeLeft() const override { return timeout_; }
-  bool IsCancelled() const override { return false; }
+  bool IsCancelled() const override { return cancellations_ != earlier_cancellations_; }
 
   void Finish(absl::StatusOr<std::string> response) override {
     CHECK(reply_ != nullptr);
@@ -23,6 +23,8 @@ class SimulatedCall final : public Call {
 
  private:
   const absl::Duration timeout_;
+  const int& cancellations_;
+  const int earlier_cancellations_ = cancellations_;
   Reply<std::string> reply_;
 };
 
@@ -108,7 +110,7 @@ void SimulatedBroker::Send(const std::string& method, const google::protobuf::Me
   // A Pull that finds nothing waits for as long as it may.
   const absl::Duration timeout = absl::EndsWith(method, "/Pull") ? absl::Seconds(1) : timeout_;
   Call& call = *calls_.emplace_back(std::make_unique<SimulatedCall>(
-      timeout, [this, reply = std::move(reply)](auto response) mutable {
+      timeout, cancellations_, [this, reply = std::move(reply)](auto response) mutable {
         if (!is_dead()) reply(std::move(response));
       }));
   std::string wire = request.SerializeAsString();

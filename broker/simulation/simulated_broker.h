@@ -56,6 +56,8 @@ class SimulatedBroker {
   bool is_dead() const { return process_.paused_until == absl::InfiniteDuration(); }
 
   void SetCallTimeout(absl::Duration timeout) { timeout_ = timeout; }
+  // Those who have sent unary calls give up on them.
+  void CancelCalls() { ++cancellations_; }
   // `method` is a full name. `reply` gets the encoded response, perhaps inside this call.
   void Send(const std::string& method, const google::protobuf::MessageLite& request,
             Reply<std::string> reply);
@@ -101,6 +103,7 @@ class SimulatedBroker {
   SimulatedHttp http_{inbox_, push_endpoint};
   Api api_;
   absl::Duration timeout_ = absl::Minutes(1);
+  int cancellations_ = 0;
   absl::Status disk_failure_;
 };
 

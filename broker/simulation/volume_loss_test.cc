@@ -63,6 +63,26 @@ TEST_F(VolumeLoss, DamageIsRepairedSoonAfterASoundCopyIsBack) {
   EXPECT_TRUE(Eventually([&] { return cluster_.broker(1)->node().repairs().repaired == 1; }));
 }
 
+TEST_F(VolumeLoss, AFilterHoldsForARecordThatASeekCouldNotRead) {
+  ASSERT_OK(At(0).CreateSnapshot("start", "billing"));
+  ASSERT_OK(At(0).CreateSubscription("red", "orders", "filter: 'attributes:red'"));
+  Messages messages = Keyed("", {"plain one", "red one", "plain two"});
+  (*messages[1].mutable_attributes())["red"] = "";
+  ASSERT_OK(At(0).PublishMessages("orders", messages));
+  cluster_.RunFor(absl::Seconds(3));
+  StopAll();
+  for (const int node : {0, 1}) {
+    ASSERT_NO_FATAL_FAILURE(Damage(cluster_.image(node), "plain one"));
+    ASSERT_OK(cluster_.Start(node));
+  }
+  ASSERT_OK(At(0).Seek("red", "start", "back"));
+
+  ASSERT_NO_FATAL_FAILURE(StartAndSettle({2}));
+  cluster_.RunFor(absl::Seconds(15));
+  EXPECT_THAT(DataOf(At(0).PullAll("red").value()), ElementsAre("red one"));
+  EXPECT_EQ(At(0).Backlog("red").value().messages(), 1);
+}
+
 TEST_F(VolumeLoss, ARefillDoesNotCopyTheLeadersDamage) {
   ASSERT_NO_FATAL_FAILURE(PublishThree());
   cluster_.RunFor(absl::Seconds(3));

@@ -219,6 +219,10 @@ void SubscriptionModel::Fire(const Timer& timer) {
       return unacked_.at(timer.message).backoff.reset();
     case Timer::kRetention:
       totals_.set_expired(totals_.expired() + 1);
+      // Its subscriber did nothing wrong, so the ack is not refused.
+      if (const Waiting& waiting = unacked_.at(timer.message); waiting.IsOut()) {
+        deliveries_.at(waiting.lease->ack_id).is_acked = true;
+      }
       return Remove(timer.message);
     case Timer::kTopicRetention:
       return void(kept_by_topic_.erase(timer.message));
