@@ -90,7 +90,7 @@ describeOnOneAndThree('exactly-once delivery', (brokers) => {
     }
   });
 
-  // The details of 300 failures are larger than the trailers that Python takes by default.
+  // Python's trailers have no room for 300 failures. It gives the unlisted ids the call's code.
   for (const count of [1, 300]) {
     itWithEachClient(brokers, `fails an Acknowledge with ${count} stale ids`, async (app) => {
       const { topic, subscription } = await app.queue(ONCE);
@@ -98,11 +98,16 @@ describeOnOneAndThree('exactly-once delivery', (brokers) => {
       const stale = await subscription.pull(count);
       await subscription.setDeadline(stale, 0);
 
-      assert.deepEqual(await app.acknowledge(subscription, ackIds(stale)), {
-        code: grpc.status.INVALID_ARGUMENT,
-        reason: 'EXACTLY_ONCE_ACKID_FAILURE',
-        failures: Object.fromEntries(ackIds(stale).map((id) => [id, INVALID])),
-      });
+      const { code, reason, failures } = await app.acknowledge(subscription, ackIds(stale));
+
+      assert.deepEqual(
+        [code, reason],
+        [grpc.status.INVALID_ARGUMENT, 'EXACTLY_ONCE_ACKID_FAILURE'],
+      );
+      const listed = ackIds(stale).filter((id) => id in failures);
+      assert.deepEqual(failures, Object.fromEntries(listed.map((id) => [id, INVALID])));
+      const least = app.client === 'Python' ? Math.min(count, 50) : count;
+      assert.ok(listed.length >= least, `only ${listed.length} ids are listed`);
 
       await app.update(subscription, { enableExactlyOnceDelivery: false });
       assert.equal(await app.acknowledge(subscription, ackIds(stale)), null);

@@ -121,23 +121,26 @@ describeOnOneAndThree('ordering keys', (brokers) => {
     assert.deepEqual(sequence(await other.receive(3)), ['no key', ...run('k', 1, 3)]);
   });
 
-  it('go on with a stream that returns under the same client_id', async () => {
-    const { topic, subscription } = await brokers.queue(ORDERED);
-    await topic.publish(keyed('k', 0, 2));
-    const closed = subscription.stream({ clientId: 'worker-1' });
-    const [confirmed] = await closed.receive(2);
-    await subscription.setDeadline([confirmed], 600);
-    closed.call.end();
-    await closed.ended();
-    const stranger = subscription.stream({ clientId: 'worker-2' });
-    await topic.publish(keyed('k', 2, 4));
+  // A message that got no receipt may have been lost with the old stream, so it is sent again.
+  for (const receipts of [0, 1, 2]) {
+    it(`go on with a client_id that returns, after ${receipts} of 2 receipts`, async () => {
+      const { topic, subscription } = await brokers.queue(ORDERED);
+      await topic.publish(keyed('k', 0, 2));
+      const closed = subscription.stream({ clientId: 'worker-1' });
+      const held = await closed.receive(2);
+      if (receipts > 0) await subscription.setDeadline(held.slice(0, receipts), 600);
+      closed.call.end();
+      await closed.ended();
+      const stranger = subscription.stream({ clientId: 'worker-2' });
+      await topic.publish(keyed('k', 2, 4));
+      await nothingComes(subscription);
 
-    const returned = subscription.stream({ clientId: 'worker-1' });
+      const returned = subscription.stream({ clientId: 'worker-1' });
 
-    // Without a receipt, the second may have been lost with the old stream.
-    assert.deepEqual(sequence(await returned.receive(3)), run('k', 1, 4));
-    assert.deepEqual(stranger.received, []);
-  });
+      assert.deepEqual(sequence(await returned.receive(4 - receipts)), run('k', receipts, 4));
+      assert.deepEqual(stranger.received, []);
+    });
+  }
 
   it('wait out a backoff whole, and count an attempt only for what failed', async () => {
     const { deadLetterPolicy } = await deadLetterQueue(brokers);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 
-import { refused, texts } from '../broker/fixture.mjs';
+import { numbered, refused, texts } from '../broker/fixture.mjs';
 import { itWithEachClient } from './clients/app.mjs';
 import { describeOnOneAndThree } from './fixture.mjs';
 import {
@@ -43,6 +43,20 @@ describeOnOneAndThree('a retry policy', (brokers) => {
 
     // Attempts are told only with a dead-letter policy.
     assert.ok(subscriber.messages.every(({ deliveryAttempt }) => deliveryAttempt === 0));
+  });
+
+  it('is absent by default, so that any broker has a message again at once', async () => {
+    const { topic, subscription } = await brokers.queue();
+
+    for (const text of numbered(30)) {
+      await topic.publish([text]);
+      const first = await subscription.pullNow();
+      assert.deepEqual(texts(first), [text]);
+      await subscription.setDeadline(first, 0);
+      const second = await subscription.pullNow();
+      assert.deepEqual(texts(second), [text]);
+      await subscription.ack(second);
+    }
   });
 
   it('stops doubling at the maximum', async () => {

@@ -68,6 +68,7 @@ export class App {
    * @param {import('node:test').TestContext} test whose end closes the subscribers
    */
   constructor(name, brokers, test) {
+    this.client = name;
     this.#process = AppProcess.of(name);
     this.#brokers = brokers;
     this.#test = test;

@@ -46,7 +46,11 @@ class Consumer {
   #running = true;
 
   constructor(subscription, nacks) {
-    this.done = Promise.all([0, 1].map(() => this.#consume(subscription, nacks)));
+    const consume = () =>
+      this.#consume(subscription, nacks).catch((error) => {
+        if (this.#running) throw error;
+      });
+    this.done = Promise.all([consume(), consume()]);
   }
 
   stop() {
@@ -123,7 +127,6 @@ function declareTests({ keys, publish, publishMore }) {
         }
       } finally {
         const stopped = consumer.stop();
-        await topic.publish(keyed('wake', 0, 1));
         latencies.sort((a, b) => a - b);
         const figures = {
           stuckKeys: consumer.stuckKeys.size,
@@ -135,8 +138,8 @@ function declareTests({ keys, publish, publishMore }) {
           peakMiBWhilePublishing: publishingPeak,
         };
         t.diagnostic(JSON.stringify(figures));
+        await subscriptions[way].delete(); // which ends the pulls that are waiting
         await stopped;
-        await subscriptions[way].delete();
       }
     });
   }
