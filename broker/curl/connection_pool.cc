@@ -1,10 +1,23 @@
 #include "broker/curl/connection_pool.h"
 
+#include <sys/socket.h>
+
+#include <array>
 #include <utility>
 
 #include "common/check.h"
 
 namespace tidings {
+namespace {
+
+// An event's data is the pool's number, this bit and the socket.
+constexpr uint64_t kIdle = uint64_t{1} << 31;
+
+curl_socket_t SocketIn(const epoll_event& event) {
+  return static_cast<curl_socket_t>(event.data.u64 & (kIdle - 1));
+}
+
+}  // namespace
 
 ConnectionPool::ConnectionPool(int epoll, uint32_t number, size_t size)
     : epoll_(epoll), number_(number), size_(size) {
@@ -31,10 +44,19 @@ void ConnectionPool::Add(std::unique_ptr<Transfer> transfer) {
   CHECK(curl_multi_add_handle(multi_, easy) == CURLM_OK);
 }
 
+// libcurl 7.88 uses a connection again although bytes are waiting on it. It would then take a stray
+// response for the next request's answer, and the end of a TLS session for a lost request.
+bool ConnectionPool::EndIfIdle(const epoll_event& event) {
+  if ((event.data.u64 & kIdle) == 0) return false;
+  shutdown(SocketIn(event), SHUT_RDWR);
+  std::array<char, 4096> unasked;
+  while (recv(SocketIn(event), unasked.data(), unasked.size(), MSG_DONTWAIT) > 0) continue;
+  return true;
+}
+
 void ConnectionPool::OnReady(const epoll_event& event) {
-  Drive(static_cast<curl_socket_t>(event.data.u64 & UINT32_MAX),
-        (event.events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-            (event.events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+  Drive(SocketIn(event), (event.events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+                             (event.events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
 }
 
 void ConnectionPool::OnTimer() {
@@ -61,9 +83,12 @@ int ConnectionPool::Watch(CURL* /*easy*/, curl_socket_t socket, int what, void* 
   if (what & CURL_POLL_IN) event.events |= EPOLLIN;
   if (what & CURL_POLL_OUT) event.events |= EPOLLOUT;
   if (what == CURL_POLL_REMOVE) {
-    epoll_ctl(pool.epoll_, EPOLL_CTL_DEL, socket, nullptr);
-  } else if (epoll_ctl(pool.epoll_, EPOLL_CTL_ADD, socket, &event) != 0) {
-    epoll_ctl(pool.epoll_, EPOLL_CTL_MOD, socket, &event);  // If this fails too, it times out.
+    // It is idle from now on, or closed, which takes it out of the epoll instance.
+    event.events = EPOLLIN | EPOLLONESHOT;
+    event.data.u64 |= kIdle;
+  }
+  if (epoll_ctl(pool.epoll_, EPOLL_CTL_MOD, socket, &event) != 0 && what != CURL_POLL_REMOVE) {
+    epoll_ctl(pool.epoll_, EPOLL_CTL_ADD, socket, &event);  // If this fails too, it times out.
   }
   return 0;
 }

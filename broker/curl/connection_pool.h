@@ -24,6 +24,10 @@ class ConnectionPool {
 
   static uint32_t NumberIn(const epoll_event& event) { return event.data.u64 >> 32; }
 
+  // Ends the connection if the event is about an idle one, and says whether it was. A wait's events
+  // all have to come here before any goes to OnReady, which may close a socket or use it again.
+  static bool EndIfIdle(const epoll_event& event);
+
   bool is_full() const { return running_.size() >= size_; }
   bool IsIdleSince(Clock::time_point time) const { return running_.empty() && last_end_ <= time; }
   Clock::time_point timer() const { return timer_; }

@@ -12,6 +12,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <span>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -87,9 +88,11 @@ class CurlClient final : public HttpClient {
     std::array<epoll_event, 256> events;
     while (!stopping_) {
       const int count = epoll_wait(epoll_, events.data(), events.size(), MillisecondsToWait());
-      for (int i = 0; i < count; ++i) {
-        const uint32_t number = ConnectionPool::NumberIn(events[i]);
-        number == kWakeUp ? RunQueue() : pools_[number]->OnReady(events[i]);
+      const auto end = std::remove_if(events.begin(), events.begin() + std::max(count, 0),
+                                      ConnectionPool::EndIfIdle);
+      for (const epoll_event& event : std::span(events.begin(), end)) {
+        const uint32_t number = ConnectionPool::NumberIn(event);
+        number == kWakeUp ? RunQueue() : pools_[number]->OnReady(event);
       }
       const Clock::time_point now = Clock::now();
       for (const auto& pool : pools_) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <future>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "broker/curl/address_guard.h"
@@ -117,10 +118,12 @@ TEST(HostNames, OldAnswerServesForAWhileAndFailureBriefly) {
   EXPECT_EQ(names.Find("a", start + 32s), nullptr);
 }
 
-// A port of the test's own, which takes connections and never answers.
+// A port of the test's own, which takes connections and says only what it is told to.
 class SilentServer {
  public:
   SilentServer() {
+    const timeval patience{.tv_sec = 5, .tv_usec = 0};  // Its connections inherit it.
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     sockaddr_in address{};
     address.sin_family = AF_INET;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -131,19 +134,43 @@ class SilentServer {
     getsockname(socket_, any, &size);
     port_ = ntohs(address.sin_port);
   }
-  ~SilentServer() { close(socket_); }
+  ~SilentServer() {
+    close(connection_);
+    close(socket_);
+  }
 
   std::string Url(const char* host) const { return absl::StrCat("http://", host, ":", port_); }
 
+  // Goes over to the next connection.
+  void Accept() { close(std::exchange(connection_, accept(socket_, nullptr, nullptr))); }
+
+  // Reads up to the end of a request. False if the connection ends first.
+  bool Hear() {
+    std::string heard;
+    for (char byte = 0; !heard.ends_with("\r\n\r\nbody"); heard += byte) {
+      if (recv(connection_, &byte, 1, 0) != 1) return false;
+    }
+    return true;
+  }
+
+  void Say(const std::string& text) { send(connection_, text.data(), text.size(), MSG_NOSIGNAL); }
+
+  bool SeesTheConnectionEnd() {
+    char byte = 0;
+    return recv(connection_, &byte, 1, 0) == 0;
+  }
+
  private:
+  int connection_ = -1;
   const int socket_ = socket(AF_INET, SOCK_STREAM, 0);
   uint16_t port_ = 0;
 };
 
-std::future<HttpOutcome> Post(HttpClient& client, std::string url) {
+std::future<HttpOutcome> Post(HttpClient& client, std::string url,
+                              absl::Duration timeout = absl::Milliseconds(500)) {
   std::promise<HttpOutcome> promise;
   std::future<HttpOutcome> outcome = promise.get_future();
-  client.Post({std::move(url), {}, "body", absl::Milliseconds(500)},
+  client.Post({std::move(url), {}, "body", timeout},
               {[] {}, [promise = std::move(promise)](
                           HttpOutcome result) mutable { promise.set_value(std::move(result)); }});
   return outcome;
@@ -182,6 +209,42 @@ TEST(CurlClient, GuardSeesTheAddressBehindANameOrASpelling) {
     EXPECT_EQ(outcome.kind, kForbidden) << host;
     EXPECT_THAT(outcome.error, HasSubstr("127.0.0.1 is in a range of --push-deny"));
   }
+}
+
+class Exchange : public ::testing::Test {
+ protected:
+  enum class On { kNewConnection, kSameConnection };
+
+  static std::string Response(const std::string& status_line) {
+    return status_line + "\r\nContent-Length: 0\r\n\r\n";
+  }
+
+  HttpOutcome Answer(On on, const std::string& status_line) {
+    auto outcome = Post(*client_, server_.Url("127.0.0.1"), absl::Seconds(10));
+    if (on == On::kNewConnection) server_.Accept();
+    EXPECT_TRUE(server_.Hear());
+    server_.Say(Response(status_line));
+    return outcome.get();
+  }
+
+  SilentServer server_;
+  const std::unique_ptr<HttpClient> client_ = StartCurlClient({Guard({}, {}), "", 8}).value();
+};
+
+TEST_F(Exchange, OnlyAStatusLineGivesAStatus) {
+  for (const char* line : {"http/1.1 500 Oops", "HTTP/garbage", "HTTP/1.1 abc",
+                           "HTTP/1.1 100 Continue\r\n\r\nHttp/1.1 503 Busy"}) {
+    EXPECT_EQ(Answer(On::kNewConnection, line).kind, kBroken) << line;
+  }
+  EXPECT_EQ(Answer(On::kNewConnection, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201").status, 201);
+}
+
+TEST_F(Exchange, WhatComesOnAnIdleConnectionIsNotTheNextAnswer) {
+  EXPECT_EQ(Answer(On::kNewConnection, "HTTP/1.1 200 OK").status, 200);
+  EXPECT_EQ(Answer(On::kSameConnection, "HTTP/1.1 201 Created").status, 201);
+  server_.Say(Response("HTTP/1.1 200 OK"));
+  EXPECT_TRUE(server_.SeesTheConnectionEnd());
+  EXPECT_EQ(Answer(On::kNewConnection, "HTTP/1.1 500 Oops").status, 500);
 }
 
 TEST(CurlClient, OtherSchemesAreForbidden) {

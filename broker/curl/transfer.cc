@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "common/check.h"
 
 namespace tidings {
@@ -42,6 +44,11 @@ void AppendAddress(std::string* out, absl::string_view address) {
 long MillisecondsUntil(Transfer::Clock::time_point deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Transfer::Clock::now());
   return std::max<long>(left.count(), 1);
+}
+
+// libcurl 7.88 makes up a 200 for any other line that starts with "http/", in any case.
+bool StartsWithVersion(absl::string_view line) {
+  return absl::ConsumePrefix(&line, "HTTP/") && !line.empty() && absl::ascii_isdigit(line.front());
 }
 
 CURLcode UseRoots(CURL* /*easy*/, void* context, void* roots) {
@@ -159,10 +166,15 @@ int Transfer::OnConnected(void* self, char*, char*, int, int) {
 size_t Transfer::OnHeader(char* data, size_t, size_t size, void* self) {
   Transfer& transfer = *static_cast<Transfer*>(self);
   const absl::string_view line(data, size);
+  if (std::exchange(transfer.expects_status_line_, false) && !StartsWithVersion(line)) {
+    transfer.is_not_http_ = true;
+    return 0;
+  }
   if (line == "\r\n" || line == "\n") {
     long status = 0;
     curl_easy_getinfo(transfer.easy_.get(), CURLINFO_RESPONSE_CODE, &status);
     if (status >= 200) transfer.final_status_ = static_cast<int>(status);
+    transfer.expects_status_line_ = status < 200;
     if (status == 102 && transfer.callbacks_.on_processing) {
       std::exchange(transfer.callbacks_.on_processing, nullptr)();
     }
@@ -183,6 +195,7 @@ void Transfer::Finish(CURLcode result) {
   std::string error = error_[0] != '\0' ? error_ : curl_easy_strerror(result);
   if (result == CURLE_OK) error = "the response ended before its headers did";
   if (response_bytes_ > kMostResponseBytes) error = "the response's headers are over 64 KiB";
+  if (is_not_http_) error = "the response does not start with an HTTP status line";
   if (has_connected_) return Fail(result == CURLE_OPERATION_TIMEDOUT ? kTimedOut : kBroken, error);
   if (!refusal_.ok() && !has_opened_socket_)
     return Fail(kForbidden, std::string(refusal_.message()));

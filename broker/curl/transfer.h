@@ -68,6 +68,8 @@ class Transfer {
   absl::Status refusal_;
   bool has_opened_socket_ = false;
   bool has_connected_ = false;
+  bool expects_status_line_ = true;
+  bool is_not_http_ = false;
   size_t response_bytes_ = 0;
   int final_status_ = 0;
   char error_[CURL_ERROR_SIZE] = "";

@@ -373,6 +373,28 @@ function declareTests(brokers) {
     }
   });
 
+  it('counts no attempt on TLS connections that the endpoint has ended', async (t) => {
+    const [, deadLetterPolicy] = await deadLetters();
+    const endpoint = await serve(t, hang, authority.issue(`IP:${brokers.testHost}`));
+    const fields = { ...pushTo(endpoint.url), deadLetterPolicy };
+    const { topic, subscription } = await brokers.queue(fields);
+    const fill = (count) => waitFor(`${count} open pushes`, () => endpoint.open.length === count);
+    await topic.publish(numbered(12));
+    for (const window of [4, 8]) {
+      await fill(window);
+      for (const push of endpoint.open) push.answer(204);
+    }
+    await subscription.backlogReaches(0);
+    // As a server does when they have been idle for a while.
+    for (const socket of new Set(endpoint.pushes.map(({ request }) => request.socket))) {
+      await new Promise((resolve) => socket.end(resolve).destroySoon());
+    }
+
+    await topic.publish(['a']);
+    await fill(1);
+    assert.equal(endpoint.open[0].envelope.deliveryAttempt, 1);
+  });
+
   if (brokers.cluster) {
     it("never connects to a broker's peer port", async () => {
       for (const { peerAddress } of brokers.members) {
