@@ -1,6 +1,7 @@
 #include "broker/push/push_request.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -17,10 +18,11 @@ namespace {
 // Some receivers tell pushes from other requests by it.
 constexpr char kUserAgent[] = "CloudPubSub-Google";
 
+// Under CGI, "Proxy" would become the endpoint's HTTP_PROXY.
 constexpr absl::string_view kReservedHeaders[] = {
-    "authorization", "connection",        "content-length", "expect",
-    "host",          "http2-settings",    "keep-alive",     "te",
-    "trailer",       "transfer-encoding", "upgrade"};
+    "authorization",     "connection", "content-length", "expect", "host",
+    "http2-settings",    "keep-alive", "proxy",          "te",     "trailer",
+    "transfer-encoding", "upgrade"};
 
 using Attributes = std::map<absl::string_view, absl::string_view>;
 
@@ -75,10 +77,10 @@ bool IsHeaderValue(absl::string_view value) {
   return std::ranges::none_of(value, [](char c) { return absl::ascii_iscntrl(c) && c != '\t'; });
 }
 
-// Servers that follow CGI take '_' for '-', so both spellings are one header.
+// Servers that follow CGI take '_' for '-', and some any other sign too.
 std::string Folded(absl::string_view name) {
   std::string folded = absl::AsciiStrToLower(name);
-  std::ranges::replace(folded, '_', '-');
+  std::ranges::replace_if(folded, std::not_fn(absl::ascii_isalnum), '-');
   return folded;
 }
 

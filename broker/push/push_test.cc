@@ -87,10 +87,26 @@ TEST_F(PushRequest, MetadataHasEachHeaderOnce) {
 TEST_F(PushRequest, NoTextOfAUserAddsOrReplacesAHeader) {
   Unwrap(true);
   const auto plain = Make().headers;
-  for (const char* name :
-       {"HOST", "Authorization", "Content-Length", "content_length", "Transfer-Encoding", "TE",
-        "Connection", "Upgrade", "Expect", "Trailer", "Keep-Alive", "Proxy-Authorization",
-        "X-Goog-Pubsub-Ordering-Key", "x_goog_pubsub_message_id", "a b", "a:b", "a\r\nb", "é"}) {
+  for (const char* name : {"HOST",
+                           "Authorization",
+                           "Content-Length",
+                           "content_length",
+                           "Transfer-Encoding",
+                           "TE",
+                           "Connection",
+                           "Upgrade",
+                           "Expect",
+                           "Trailer",
+                           "Keep-Alive",
+                           "Proxy-Authorization",
+                           "Proxy",
+                           "x.goog.pubsub.message.id",
+                           "X-Goog-Pubsub-Ordering-Key",
+                           "x_goog_pubsub_message_id",
+                           "a b",
+                           "a:b",
+                           "a\r\nb",
+                           "é"}) {
     Set(name, "x");
   }
   Set("line", "x\r\nEvil: 1");
