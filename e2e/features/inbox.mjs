@@ -18,7 +18,10 @@ export async function startInbox(test, { testHost }, status = 204) {
     response.writeHead(status).end();
   });
   await once(server.listen(0, testHost), 'listening');
-  test.after(() => server.close().closeAllConnections());
+  test.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
   return { pushEndpoint: `http://${testHost}:${port}/`, pushed };
 }
