@@ -67,6 +67,15 @@ class GrpcCall final : public Call {
 
   bool IsCancelled() const override { return context_.IsCancelled(); }
 
+  // Python's channel to an emulator takes 8 KiB of trailers, in which the details are base64.
+  size_t RoomForDetails() const override {
+    const auto& metadata = context_.client_metadata();
+    const auto agent = metadata.find("user-agent");
+    const bool is_python =
+        agent != metadata.end() && agent->second.find("grpc-python") != grpc::string_ref::npos;
+    return is_python ? 4 << 10 : Call::RoomForDetails();
+  }
+
   void Finish(absl::StatusOr<std::string> response) override {
     const grpc::Status status = ToGrpc(response.status());
     if (response.ok()) response_ = ToBuffer(*std::move(response));
