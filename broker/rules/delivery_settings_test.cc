@@ -142,6 +142,8 @@ TEST(PushConfig, EndpointIsAnHttpUrl) {
                           "http://a:b",
                           "http://[a]",
                           "http://[::1",
+                          "http://[1::2::3]",
+                          "http://[10.0.0.1]",
                           "http://user:secret@a/",
                           "http://a\\b",
                           "http://a/\\b",
@@ -155,6 +157,16 @@ TEST(PushConfig, EndpointIsAnHttpUrl) {
   }
   EXPECT_TRUE(Passes(WithEndpoint("http://a/" + std::string(2039, 'b'))));
   EXPECT_TRUE(Fails(WithEndpoint("http://a/" + std::string(2040, 'b')), "2048 bytes"));
+}
+
+TEST(PushConfig, ARefusalRepeatsNoSecretOfTheEndpoint) {
+  for (const std::string& bad :
+       {std::string("https://me:secret@a/"), std::string("http://a:0/?token=secret"),
+        "http://a/secret" + std::string(2048, 'b')}) {
+    const Result result = WithEndpoint(bad);
+    EXPECT_TRUE(Fails(result, "push_config.push_endpoint is"));
+    EXPECT_EQ(result.status().message().find("secret"), absl::string_view::npos);
+  }
 }
 
 TEST(PushConfig, WrapperIsKeptAndVersionFilledIn) {

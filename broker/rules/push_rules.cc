@@ -1,5 +1,7 @@
 #include "broker/rules/push_rules.h"
 
+#include <arpa/inet.h>
+
 #include <cstddef>
 #include <string>
 
@@ -20,22 +22,27 @@ constexpr int kMaxPort = 65535;
 
 // Narrower than URLs at large, so that no two parsers can disagree about the host.
 bool IsHttpUrl(const std::string& text) {
-  static const LazyRE2 kUrl = {
-      R"((?:[hH][tT][tT][pP][sS]?)://(?:[\w-]+(?:\.[\w-]+)*\.?|\[[[:xdigit:].]*:[[:xdigit:]:.]+\]))"
-      R"((?::(\d{1,5}))?(?:[/?#][!-\[\]-~]*)?)"};
+  static const RE2& kUrl =
+      *new RE2(R"((?:[hH][tT][tT][pP][sS]?)://(?:[\w-]+(?:\.[\w-]+)*\.?|\[([[:xdigit:]:.]+)\]))"
+               R"((?::(\d{1,5}))?(?:[/?#][!-\[\]-~]*)?)");
+  std::string ipv6;
   std::string port;
-  if (!RE2::FullMatch(text, *kUrl, &port)) return false;
+  if (!RE2::FullMatch(text, kUrl, &ipv6, &port)) return false;
+  in6_addr address{};
+  if (!ipv6.empty() && inet_pton(AF_INET6, ipv6.c_str(), &address) != 1) return false;
   int number = 0;
   return port.empty() || (absl::SimpleAtoi(port, &number) && number >= 1 && number <= kMaxPort);
 }
 
+// The errors leave the URL out: it may hold a password or a token, and the operator logs them.
 absl::Status CheckEndpoint(const std::string& endpoint) {
   constexpr absl::string_view kField = "push_config.push_endpoint";
   if (endpoint.size() > kMaxEndpointBytes) {
-    return BadField(kField, Quote(endpoint), "it must have at most 2048 bytes");
+    return BadField(kField, absl::StrCat(endpoint.size(), " bytes long"),
+                    "it must have at most 2048 bytes");
   }
   if (!IsHttpUrl(endpoint)) {
-    return BadField(kField, Quote(endpoint),
+    return BadField(kField, "not a usable URL",
                     "it must be an http or https URL such as https://example.com:8443/push, in "
                     "ASCII, without spaces, backslashes or a user name");
   }
