@@ -226,7 +226,8 @@ void ManifestFiles::AddDocument(const std::string& file, const NodePtr& source, 
   json object = ToJson(*source);
   if (const std::optional<FieldError> error = CheckEnvelope(object)) return refuse(*error);
   json& name_space = object["metadata"]["namespace"];
-  if (name_space.is_null() || name_space == "") name_space = name_space_;
+  const auto* written = name_space.get_ptr<const std::string*>();
+  if (name_space.is_null() || (written != nullptr && written->empty())) name_space = name_space_;
   Manifest manifest = ParseManifest(std::get<Kind>(classified), object);
   if (!manifest.spec.ok()) {
     return refuse({manifest.bad_field, std::string(manifest.spec.status().message())});
