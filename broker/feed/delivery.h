@@ -92,6 +92,8 @@ struct FetchRequest {
   uint64_t client;  // The hash of a stream's client_id, or 0.
   // Of the last messages that have reached the receiver from this partition's leader.
   uint64_t last_generation;
+  // It cannot wait for an offer, so it may take what is held for other brokers.
+  bool is_urgent;
 };
 
 // One delivery of one message, as its ack id names it.

@@ -12,16 +12,18 @@ int64_t PlainLineup::Available() {
 
 void PlainLineup::HandOut(Handout& handout) {
   bool gave_any = false;
+  bool gave_new = false;
   while (handout.share() > 0 && !handout.is_over()) {
     const std::optional<Offset> offset = Peek();
     if (!offset || !handout.Add(*offset)) break;
-    if (offset == next_) ++next_;
+    if (offset == next_) {
+      ++next_;
+      gave_new = true;
+    }
     handout.UseShare();
     gave_any = true;
   }
-  if (!gave_any) return;
-  Peek();
-  returned_first_ = returned_.empty() || !returned_first_;
+  if (gave_any) returned_first_ = gave_new;
 }
 
 void PlainLineup::PutBack(Offset offset) {

@@ -208,7 +208,8 @@ bool Dispatcher::FetchMore() {
        .kind = options.kind,
        .window = options.max_outstanding,
        .client = options.client,
-       .last_generation = slot.accounts[partition].last_generation},
+       .last_generation = slot.accounts[partition].last_generation,
+       .is_urgent = options.wait == absl::ZeroDuration()},
       [self = shared_from_this(), partition](absl::StatusOr<FetchResult> result) {
         self->OnFetched(partition, std::move(result));
       });

@@ -38,6 +38,7 @@ Parcel FetchCall::Pack() const {
   fetch.set_window_bytes(request.window.bytes);
   fetch.set_client(request.client);
   fetch.set_last_generation(request.last_generation);
+  fetch.set_is_urgent(request.is_urgent);
   return Parcel::Of(fetch);
 }
 
@@ -54,7 +55,8 @@ FetchCall FetchCall::Unpack(const Parcel& parcel) {
            .kind = static_cast<ReceiverKind>(fetch.kind()),
            .window = {fetch.window_messages(), fetch.window_bytes()},
            .client = fetch.client(),
-           .last_generation = fetch.last_generation()}};
+           .last_generation = fetch.last_generation(),
+           .is_urgent = fetch.is_urgent()}};
 }
 
 Parcel FetchCall::PackResult(const FetchResult& result) {

@@ -116,7 +116,7 @@ void Feeds::Take(Active& active, Fetching fetch) {
   const int64_t available = feed.Available();
   // Unless others have been offered some, the handout may find more than was known.
   if (const int64_t claim = active.offers.Claim(BrokerOf(allowed.receiver), available);
-      claim < available) {
+      claim < available && !allowed.is_urgent) {
     allowed.share = std::min(allowed.share, claim);
   }
   FetchResult result;
