@@ -6,7 +6,7 @@ tidings_library(broker_simulation
   DEPS broker_api)
 tidings_test(broker_simulation_test
   SOURCES disk_fault_test.cc filtered_seek_test.cc lease_test.cc ordering_test.cc
-          power_loss_test.cc retention_test.cc retry_test.cc
+          power_loss_test.cc push_test.cc retention_test.cc retry_test.cc
   DEPS broker_simulation)
 tidings_test(broker_model_test
   SOURCES model/model_checks.cc model/model_run.cc model/model_test.cc model/subscription_model.cc

@@ -48,7 +48,7 @@ void Consumer::TendStream(Worker& worker) {
   SimulatedBroker* broker = cluster_.broker(worker.stream->node);
   if (broker == nullptr || broker->process().started_at != worker.stream->broker_started_at) {
     worker.stream.reset();
-  } else if (mood_ == Mood::kAway || (mood_ == Mood::kCareless && OneIn(50))) {
+  } else if (mood_ == Mood::kAway || (mood_ == Mood::kCareless && OneIn(100))) {
     std::exchange(worker.stream, std::nullopt)->hang_up();
   }
 }
@@ -65,6 +65,9 @@ void Consumer::OpenStream(Worker& worker) {
   const auto read = [this, &worker, number = ++worker.streams](const auto& response) {
     // What was on its way when the worker hung up is lost.
     if (!worker.stream || worker.streams != number) return;
+    if (response.ok() && mood_ == Mood::kCareless && OneIn(30)) {
+      return std::exchange(worker.stream, std::nullopt)->hang_up();
+    }
     if (response.ok()) return OnDelivered(worker.receiver, *response);
     topic_.OnOutcome("StreamingPull", response.status());
     worker.stream.reset();

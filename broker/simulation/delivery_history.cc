@@ -150,11 +150,11 @@ void DeliveryHistory::OnAcked(Delivery& delivery) {
   const std::string& data = DataIn(delivery);
   delivery.is_acked = true;
   delivery.cannot_fail = features_.exactly_once || clock_.Uptime() < SureUntil(delivery);
-  // With ordering alone, an ack may be held and then undone.
-  if (features_.exactly_once || !features_.ordered) {
-    topic_.OnAcked(id_, {delivery.received}, clock_.Uptime());
+  if (!features_.exactly_once) {
+    // With ordering, an ack may be held and then undone.
+    if (!features_.ordered) topic_.OnAcked(id_, {delivery.received}, clock_.Uptime());
+    return;
   }
-  if (!features_.exactly_once) return;
   for (const Delivery* other : fates_[data].deliveries) {
     if (other != &delivery && (other->is_acked || other->asked_at >= delivery.received_at)) {
       Fail(data, "was acked with an older id");
