@@ -87,7 +87,10 @@ export class Endpoint {
     await once(this.#server.listen(port, host), 'listening');
     const address = /** @type {import('node:net').AddressInfo} */ (this.#server.address());
     this.url = `${this.#scheme}://${host}:${address.port}`;
-    test.after(() => this.#server.close().closeAllConnections());
+    test.after(() => {
+      this.#server.close();
+      this.#server.closeAllConnections();
+    });
     return this;
   }
 
