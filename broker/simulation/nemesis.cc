@@ -153,8 +153,9 @@ void Nemesis::Supervise() {
     }
   }
   if (!size_is_stored_) {
-    size_is_stored_ =
-        Client(*cluster_.broker(static_cast<int>(random_() % started_))).Resize(size_).ok();
+    // One whose disk has failed may have exited while another started.
+    SimulatedBroker* broker = cluster_.broker(static_cast<int>(random_() % started_));
+    size_is_stored_ = broker != nullptr && Client(*broker).Resize(size_).ok();
   }
   // As the operator does.
   while (size_is_stored_ && started_ > size_ && cluster_.broker(0) != nullptr) {
