@@ -5,34 +5,31 @@
 
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
 namespace tidings {
 
 // Hands the string over without copying it.
-inline grpc::ByteBuffer ToBuffer(std::string bytes) {
-  auto* owned = new std::string(std::move(bytes));
-  const grpc::Slice slice(
-      owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
-      owned);
-  return {&slice, 1};
-}
+grpc::ByteBuffer ToBuffer(std::string bytes);
 
-// A received message in one piece. It is copied only if it arrived in several.
+// Above the largest valid request, so that the API refuses a big one with INVALID_ARGUMENT.
+// Publishers would retry gRPC's own RESOURCE_EXHAUSTED for minutes.
+inline constexpr int kMaxGrpcRequestBytes = 20 << 20;
+
+// A received message in one piece, decompressed. It is copied only if it arrived in several.
 class FlatBytes {
  public:
-  explicit FlatBytes(const grpc::ByteBuffer& buffer)
-      : status_(buffer.TrySingleSlice(&slice_).ok() ? grpc::Status::OK
-                                                    : buffer.DumpToSingleSlice(&slice_)) {}
+  explicit FlatBytes(const grpc::ByteBuffer& buffer);
 
-  const grpc::Status& status() const { return status_; }
+  const absl::Status& status() const { return status_; }
   absl::string_view view() const {
     return {reinterpret_cast<const char*>(slice_.begin()), slice_.size()};
   }
 
  private:
   grpc::Slice slice_;
-  grpc::Status status_;
+  absl::Status status_;
 };
 
 }  // namespace tidings

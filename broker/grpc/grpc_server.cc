@@ -26,10 +26,6 @@ using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
 
-// Above the largest valid request, so that the API refuses a big one with INVALID_ARGUMENT.
-// Publishers would retry gRPC's own RESOURCE_EXHAUSTED for minutes.
-constexpr int kMaxRequestBytes = 20 << 20;
-
 constexpr int kKeepaliveMs = 60'000;
 
 // Ends a streaming call at once. It frees itself.
@@ -55,7 +51,7 @@ class GrpcCall final : public Call {
     auto* call = new GrpcCall(calls, *context, *response);
     grpc::ServerUnaryReactor* reactor = call->reactor_;
     const FlatBytes bytes(*request);
-    absl::Status status = call->ticket_ ? FromGrpc(bytes.status()) : OpenCalls::Refusal();
+    absl::Status status = call->ticket_ ? bytes.status() : OpenCalls::Refusal();
     if (status.ok()) status = handler(bytes.view(), *call);
     if (!status.ok()) call->Finish(status);
     return reactor;
@@ -143,7 +139,10 @@ class Server final : public GrpcServer {
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         grpc::InsecureServerCredentials());
-    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+    builder.SetMaxReceiveMessageSize(kMaxGrpcRequestBytes);
+    // gRPC would decompress all of a request, up to 20 GB, before measuring it. FlatBytes stops at
+    // the limit.
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
     // Google's clients ping more often than gRPC allows by default.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);

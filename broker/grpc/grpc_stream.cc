@@ -46,7 +46,7 @@ class GrpcStream final : public Stream, public RawReactor {
   void OnReadDone(bool ok) override {
     if (!ok) return handler_->OnRequestsEnded();
     const FlatBytes request(request_);
-    if (!request.status().ok()) return Finish(FromGrpc(request.status()));
+    if (!request.status().ok()) return Finish(request.status());
     handler_->OnRequest(request.view());
   }
 

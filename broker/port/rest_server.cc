@@ -186,6 +186,9 @@ class Connection final : public Call, public std::enable_shared_from_this<Connec
     if (!ticket_) return Refuse(OpenCalls::Refusal());
     const absl::StatusOr<RestCall> call = ToRestCall(request, shared_.handlers);
     if (!call.ok()) return Respond(ErrorResponse(call.status()));
+    // The call may keep its request, which can be a thousand times as large as a compressed body.
+    if (!held_.Resize(std::max(request.body.size(), call->request.size())))
+      return Refuse(OutOfBuffers());
     format_ = call->format;
     call_deadline_ = absl::Now() + call->timeout;
     until_finished_ = shared_from_this();

@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "broker/port/listener.h"
+#include "broker/rest/test_support.h"
 #include "broker/rules/pubsub.h"
 #include "common/check.h"
 
@@ -213,6 +214,16 @@ TEST_F(RestServerTest, SpentBudgetRefusesOnlyLargeRequestsAndResponses) {
   held.Finish("");
   holder.Read();
   EXPECT_THAT(Send(Put(990'000)).Read(), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(RestServerTest, CompressedRequestCountsAtItsFullSize) {
+  Start({.buffered_bytes = 1'000'000});
+  const auto put = [&](size_t bytes) {
+    const std::string body = Gzip(R"({"kmsKeyName": ")" + std::string(bytes, 'x') + "\"}");
+    return Send(PutHead(body.size(), "Content-Encoding: gzip\r\n") + body).Read();
+  };
+  EXPECT_THAT(put(900'000), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(put(1'100'000), StartsWith("HTTP/1.1 503"));
 }
 
 TEST_F(RestServerTest, ConnectionPastTheLimitIsToldToTryAgain) {

@@ -51,7 +51,9 @@ struct Slot {
 
 absl::Status AddBytes(const Slot& slot, absl::string_view text) {
   std::string bytes;
-  if (!absl::Base64Unescape(text, &bytes) && !absl::WebSafeBase64Unescape(text, &bytes)) {
+  // Abseil skips spaces, and so would turn much plain text into other bytes.
+  if (absl::StrContains(text, ' ') ||
+      (!absl::Base64Unescape(text, &bytes) && !absl::WebSafeBase64Unescape(text, &bytes))) {
     return Must("be base64, in the standard or the URL-safe alphabet");
   }
   return slot.PutBytes(bytes);

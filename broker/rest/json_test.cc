@@ -43,6 +43,12 @@ TEST(JsonReader, ScalarsComeWithQuotesOrWithout) {
          cloud_storage_config { max_bytes: 9007199254740993 max_messages: 9007199254740993 })"));
 }
 
+TEST(JsonReader, WordsAreNotBase64ButWrappedLinesAre) {
+  EXPECT_TRUE(Fails(Read<pubsub::PubsubMessage>(R"({"data": "hello world"})"), "must be base64"));
+  EXPECT_TRUE(
+      Gives(Read<pubsub::PubsubMessage>(R"({"data": "aGVs\nbG8=\n"})"), R"(data: "hello")"));
+}
+
 TEST(JsonReader, Base64ComesInBothAlphabetsAndWithoutPadding) {
   for (const char* text : {"+/8=", "+/8", "-_8=", "-_8", "+\\/8\\u003d"}) {
     EXPECT_TRUE(Gives(Read<pubsub::PubsubMessage>(absl::StrCat(R"({"data": ")", text, "\"}")),

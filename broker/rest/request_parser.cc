@@ -21,6 +21,9 @@ namespace http = boost::beast::http;
 // The framing of chunks is not part of the body, but it cannot go on for ever either.
 constexpr size_t kMaxRequestBytes = 2 * kMaxBodyBytes;
 
+// Each takes far more memory than its few bytes.
+constexpr int kMaxHeaders = 100;
+
 absl::string_view View(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
 absl::Status HeadTooLarge() {
@@ -88,6 +91,10 @@ absl::Status RequestParser::ParseSome(absl::string_view& rest) {
   }
   if (error == http::error::body_limit) return BodyTooLarge();
   if (error && error != http::error::need_more) return Malformed(error.message());
+  if (in_head && std::distance(beast_->get().begin(), beast_->get().end()) > kMaxHeaders) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the request has more than ", kMaxHeaders, " headers; send fewer"));
+  }
   if (in_head && beast_->is_header_done() && !beast_->HasKnownFraming()) {
     return Malformed("Transfer-Encoding may only be chunked");
   }

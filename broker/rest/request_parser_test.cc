@@ -59,7 +59,8 @@ TEST(RequestParser, KeepsWhatFollowsARequestForTheNext) {
 
 TEST(RequestParser, HeadIsLimitedHoweverItArrives) {
   const auto head = [](size_t size) {
-    const std::string start = "GET / HTTP/1.1\r\n" + Repeated("a: 123\r\n", 4000) + "b: ";
+    const std::string start =
+        "GET / HTTP/1.1\r\n" + Repeated("a: " + std::string(315, '1') + "\r\n", 99) + "b: ";
     return start + std::string(size - start.size() - 4, 'x') + "\r\n\r\n";
   };
   for (const size_t piece_size : {1, 8, 9, 64 << 10}) {
@@ -67,6 +68,14 @@ TEST(RequestParser, HeadIsLimitedHoweverItArrives) {
     EXPECT_TRUE(Fails(Parse(head(kMaxHeadBytes + 1), piece_size), "headers are larger"));
   }
   EXPECT_TRUE(Fails(Parse("GET /" + std::string(kMaxHeadBytes, 'x')), "headers are larger"));
+}
+
+TEST(RequestParser, NumberOfHeadersIsLimited) {
+  const auto with = [](int count) {
+    return "GET / HTTP/1.1\r\n" + Repeated("a:\r\n", count) + "\r\n";
+  };
+  EXPECT_TRUE(Passes(Parse(with(100))));
+  EXPECT_TRUE(Fails(Parse(with(101)), "more than 100 headers"));
 }
 
 TEST(RequestParser, BodyIsRefusedAsSoonAsItsSizeIsKnown) {

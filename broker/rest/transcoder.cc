@@ -5,8 +5,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "broker/inflate/inflate.h"
 #include "broker/rest/field_text.h"
-#include "broker/rest/gunzip.h"
 #include "broker/rest/json_reader.h"
 #include "broker/rest/routes.h"
 #include "broker/rest/url.h"
@@ -66,7 +66,7 @@ absl::StatusOr<absl::string_view> PlainBody(const HttpRequest& request, std::str
   if (!absl::EqualsIgnoreCase(*coding, "gzip")) {
     return BadField("Content-Encoding", Quote(*coding), "it must be gzip, or be left out");
   }
-  ASSIGN_OR_RETURN(decompressed, Gunzip(request.body));
+  ASSIGN_OR_RETURN(decompressed, Inflate(request.body, Compression::kGzip, kMaxBodyBytes));
   return absl::string_view(decompressed);
 }
 

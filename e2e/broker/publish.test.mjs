@@ -96,14 +96,18 @@ describe('Publish', { concurrency: true }, () => {
   for (const [name, algorithm] of Object.entries({ deflate: 1, gzip: 2 })) {
     it(`takes ${name}, and measures a request once it is unpacked`, async (t) => {
       const { topic, subscription } = await fixture.queue();
-      const api = new Api(fixture.broker.address, {
-        'grpc.default_compression_algorithm': algorithm,
-      });
-      t.after(() => api.close());
-      const publish = (data) => api.call('Publish', { topic: topic.name, messages: [{ data }] });
+      // grpc-js misreads the spaces in grpc-accept-encoding, and compresses only its first call.
+      const publish = (data) => {
+        const api = new Api(fixture.broker.address, {
+          'grpc.default_compression_algorithm': algorithm,
+        });
+        t.after(() => api.close());
+        return api.call('Publish', { topic: topic.name, messages: [{ data }] });
+      };
 
       await publish(Buffer.alloc(5000, 'z'));
       await refused(publish(Buffer.alloc(11_000_000)), 'INVALID_ARGUMENT', '10000000');
+      await refused(publish(Buffer.alloc(22_000_000)), 'INVALID_ARGUMENT', 'once decompressed');
 
       assert.deepEqual(texts(await subscription.drain()), ['z'.repeat(5000)]);
     });
