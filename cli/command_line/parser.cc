@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -103,6 +104,11 @@ absl::Status TakeFlags(const std::vector<Flag>& flags, const CLI::App& app, Argu
 
 absl::Status RefuseUnknownFlags(const CLI::App& app) {
   for (const std::string& word : app.remaining()) {
+    if (word == "-") {
+      return absl::InvalidArgumentError(
+          "a lone - is not standard input; leave it out to publish lines, write -f - for a whole "
+          "file, or put -- before it to mean a dash");
+    }
     if (word.size() < 2 || word[0] != '-' || absl::ascii_isdigit(word[1])) continue;
     std::vector<std::string> known;
     for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
@@ -125,6 +131,31 @@ absl::Status CheckOperands(const Command& command, const std::vector<std::string
     return refuse("unexpected argument " + Quote(operands[wanted.size()]));
   }
   return absl::OkStatus();
+}
+
+std::set<std::string> OptionsWithValues(const std::vector<Command>& commands) {
+  std::set<std::string> names = {"--project"};
+  const auto add = [&](const std::vector<Flag>& flags) {
+    for (const Flag& flag : flags) {
+      if (flag.takes == Takes::kNothing) continue;
+      names.insert("--" + flag.name);
+      if (flag.letter != 0) names.insert(std::string{'-', flag.letter});
+    }
+  };
+  add(CommonFlags());
+  for (const Command& command : commands) add(command.flags);
+  return names;
+}
+
+// kubectl reads -n=shop as the value shop, and CLI11 as =shop.
+void SplitAtEquals(const std::set<std::string>& options, std::vector<std::string>& words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i].find('=') == 2 && options.contains(words[i].substr(0, 2))) {
+      words.insert(words.begin() + i + 1, words[i].substr(3));
+      words[i].resize(2);
+    }
+    if (options.contains(words[i])) ++i;  // Its value stays as it is.
+  }
 }
 
 absl::StatusOr<Invocation> Interpret(const std::vector<Command>& commands, const CLI::App& root,
@@ -162,6 +193,7 @@ absl::StatusOr<Invocation> ParseCommandLine(const std::vector<Command>& commands
   if (std::ranges::count(words, "++") > 0) {  // CLI11 would drop it.
     return absl::InvalidArgumentError("put -- before the argument ++");
   }
+  SplitAtEquals(OptionsWithValues(commands), words);
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -25,8 +25,7 @@ absl::Status PrintAndAck(Connection& connection, const Consumption& consumption,
         FormatMessage(consumption.format, received.message(), received.delivery_attempt()));
   }
   Leases leases(connection, consumption.subscription, std::move(ack_ids));
-  Printed printed = PrintRecords(records, connection.stop());
-  if (absl::Status synced = SyncOutput(); !synced.ok()) printed = {0, std::move(synced)};
+  const Printed printed = HandOverRecords(records, connection.stop());
 
   std::vector<bool> done(printed.records, true);
   done.resize(records.size(), false);

@@ -8,6 +8,7 @@
 #include "cli/client/parallel.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/redrive_batches.h"
+#include "cli/commands/tail_label.h"
 #include "cli/files/resource_name.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/figures.h"
@@ -135,6 +136,23 @@ void Redriver::NoteIfUnordered(const pubsub::PubsubMessage& message) {
                     " has no enableMessageOrdering, so a key's order is not guaranteed"));
 }
 
+// A tail shows messages and keeps none. Its subscription is always in the topic's project.
+absl::Status RefuseIfOnlyTailed(Connection& connection, const std::string& topic) {
+  ASSIGN_OR_RETURN(const auto resources,
+                   connection.List(Kind::kSubscription, SplitName(topic).project));
+  std::string tail;
+  for (const Resource& resource : resources) {
+    const auto& subscription = std::get<pubsub::Subscription>(resource);
+    if (subscription.topic() != topic || subscription.detached()) continue;
+    if (!subscription.labels().contains(kTailLabel)) return absl::OkStatus();
+    tail = subscription.name();
+  }
+  if (tail.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      ShortName(topic), " has no subscription in its project but a tail's, ", ShortName(tail),
+      ", so the messages could be lost; create one, or stop the tail"));
+}
+
 absl::Status CheckDestination(Connection& connection, const pubsub::Subscription& source,
                               const std::string& name) {
   if (name == source.topic()) {
@@ -144,8 +162,9 @@ absl::Status CheckDestination(Connection& connection, const pubsub::Subscription
                      "messages were first published to"));
   }
   ASSIGN_OR_RETURN(const Resource topic, connection.Call(&BrokerClient::Get, Kind::kTopic, name));
+  if (Retention(topic) > absl::ZeroDuration()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const bool subscribed, connection.Call(&BrokerClient::HasSubscriptions, name));
-  if (subscribed || Retention(topic) > absl::ZeroDuration()) return absl::OkStatus();
+  if (subscribed) return RefuseIfOnlyTailed(connection, name);
   return absl::FailedPreconditionError(absl::StrCat(
       ShortName(name), " has no subscription, so the messages would be lost; create one first"));
 }

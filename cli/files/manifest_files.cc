@@ -109,6 +109,25 @@ Classified Classify(const std::string& api_version, const std::string& kind_name
                    config_connector ? ", and the kind must lose its PubSub" : "")};
 }
 
+// To Kubernetes it is one more annotation, and a delete would take what it was meant to keep.
+std::optional<FieldError> FindMisspeltDeletionPolicy(const json& annotations) {
+  const std::vector<std::string> known = {"pubsub.tidings.dev/deletion-policy",
+                                          "cnrm.cloud.google.com/deletion-policy"};
+  for (const auto& annotation : annotations.items()) {
+    const std::string& key = annotation.key();
+    const size_t slash = key.find('/');
+    if (slash == std::string::npos || std::ranges::count(known, key) > 0 ||
+        NearestName(key.substr(slash + 1), {"deletion-policy"}).empty() ||
+        NearestName(key, known).empty()) {
+      continue;
+    }
+    return FieldError{
+        {"metadata", "annotations", key},
+        absl::StrCat("unknown annotation ", Quote(key), "; ", SuggestName(key, known))};
+  }
+  return std::nullopt;
+}
+
 // What the API server would check, outside `spec`.
 std::optional<FieldError> CheckEnvelope(const json& object) {
   std::optional<FieldError> error;
@@ -122,7 +141,9 @@ std::optional<FieldError> CheckEnvelope(const json& object) {
                    "finalizers", "generateName", "generation", "managedFields", "name", "namespace",
                    "ownerReferences", "resourceVersion", "selfLink", "uid"});
   metadata.RefuseUnread();
-  return error;
+  const json::json_pointer annotations("/metadata/annotations");
+  if (error || !object.contains(annotations)) return error;
+  return FindMisspeltDeletionPolicy(object.at(annotations));
 }
 
 absl::StatusOr<std::vector<std::string>> ListManifestFiles(const std::string& folder,

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/terminal/escape.h"
+#include "cli/terminal/pipe.h"
 
 namespace tidings::cli {
 namespace {
@@ -67,6 +68,27 @@ absl::Status WriteOutput(absl::string_view& text, const std::stop_token& stop) {
   return Write(STDOUT_FILENO, text, stop);
 }
 
+struct Written {
+  size_t WholeRecords() const { return std::ranges::upper_bound(ends, bytes) - ends.begin(); }
+
+  std::vector<size_t> ends;  // Of each record, written or not.
+  size_t bytes = 0;
+  absl::Status status;
+};
+
+Written WriteRecords(const std::vector<std::string>& records, const std::stop_token& stop) {
+  Written written;
+  std::string text;
+  for (const std::string& record : records) {
+    text += OutputIsTerminal() ? EscapeControls(record, "\n\t") : record;
+    written.ends.push_back(text.size());
+  }
+  absl::string_view rest = text;
+  written.status = WriteOutput(rest, stop);
+  written.bytes = text.size() - rest.size();
+  return written;
+}
+
 winsize TerminalSize(int fd) {
   winsize size = {};
   if (ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 || size.ws_col == 0) {
@@ -97,21 +119,20 @@ bool NotesGoToTerminal() {
 absl::Status Print(absl::string_view text) { return PrintRecords({std::string(text)}, {}).status; }
 
 Printed PrintRecords(const std::vector<std::string>& records, const std::stop_token& stop) {
-  std::string text;
-  std::vector<size_t> ends;
-  for (const std::string& record : records) {
-    text += OutputIsTerminal() ? EscapeControls(record, "\n\t") : record;
-    ends.push_back(text.size());
-  }
-  absl::string_view rest = text;
-  absl::Status status = WriteOutput(rest, stop);
-  const size_t whole = std::ranges::upper_bound(ends, text.size() - rest.size()) - ends.begin();
-  return {whole, std::move(status)};
+  const Written written = WriteRecords(records, stop);
+  return {written.WholeRecords(), written.status};
 }
 
-absl::Status SyncOutput() {
-  const bool failed = IsFile(STDOUT_FILENO) && fdatasync(STDOUT_FILENO) != 0 && errno != EINVAL;
-  return failed ? OutputError() : absl::OkStatus();
+Printed HandOverRecords(const std::vector<std::string>& records, const std::stop_token& stop) {
+  Written written = WriteRecords(records, stop);
+  if (IsFile(STDOUT_FILENO) && fdatasync(STDOUT_FILENO) != 0 && errno != EINVAL) {
+    return {0, OutputError()};
+  }
+  if (const size_t unread = AwaitPipeReader(STDOUT_FILENO, stop); unread > 0) {
+    written.bytes -= std::min(unread, written.bytes);
+    written.status.Update(absl::CancelledError());
+  }
+  return {written.WholeRecords(), written.status};
 }
 
 absl::Status PrintScreen(absl::string_view text) {

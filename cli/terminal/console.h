@@ -26,8 +26,9 @@ struct Printed {
 // Gives up with CANCELLED if `stop` comes while the reader is not reading.
 Printed PrintRecords(const std::vector<std::string>& records, const std::stop_token& stop);
 
-// If the output is a file, puts what was printed on the disk.
-absl::Status SyncOutput();
+// Like PrintRecords, for what exists nowhere else afterwards. A record counts only once a file has
+// it on the disk, or a pipe's reader has taken it.
+Printed HandOverRecords(const std::vector<std::string>& records, const std::stop_token& stop);
 
 // Replaces what the terminal shows with as much of `text` as fits.
 absl::Status PrintScreen(absl::string_view text);

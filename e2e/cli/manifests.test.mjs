@@ -157,13 +157,22 @@ describe('apply, delete and get', { concurrency: 4 }, () => {
 
   it('deletes what the files name, but not what they abandon, and can do so again', async () => {
     const { apply, run, names } = inProject();
-    const annotations = { 'pubsub.tidings.dev/deletion-policy': 'abandon' };
+    const annotations = {
+      'pubsub.tidings.dev/deletion-policy': 'abandon',
+      'example.org/deletion-policy': 'theirs',
+      'cnrm.cloud.google.com/state-into-spec': 'absent',
+    };
     const input = manifest('Topic', 'orders', {}, { annotations }) + billing() + before;
     await apply(input);
     const all = await names();
 
     await run(['delete', '-f', '-', '--dry-run'], { input });
     await run(['delete', '-f', '-'], { input: before + billing({ resourceId: 'b' }), code: 2 });
+    for (const key of ['pubsub.tidings.dev/deletionPolicy', 'tidings.dev/deletion-policy']) {
+      const misspelt = manifest('Topic', 'orders', {}, { annotations: { [key]: 'abandon' } });
+      const { stderr } = await run(['delete', '-f', '-'], { input: misspelt, code: 2 });
+      assert.match(stderr, /did you mean "pubsub.tidings.dev\/deletion-policy"/);
+    }
     await run(['delete', 'subscription', 'billing', 'absent'], { code: 4 });
     assert.equal(await names(), all);
 

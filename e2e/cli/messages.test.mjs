@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { it } from 'node:test';
 
 import { numbered, texts } from '../broker/fixture.mjs';
@@ -97,7 +96,7 @@ describeOnOneAndThree('publish, pull, peek, tail and seek', (brokers) => {
     assert.deepEqual(texts(await subscription.drain()), ['a', 'b']);
   });
 
-  it('acks just the whole messages that a stalled reader was given', async (t) => {
+  it('acks just the whole messages that a stalled reader has taken', async (t) => {
     const { topic, subscription } = await brokers.queue();
     const sent = numbered(500, 'x'.repeat(1000));
     await topic.publish(sent);
@@ -107,16 +106,36 @@ describeOnOneAndThree('publish, pull, peek, tail and seek', (brokers) => {
       tidings pull ${subscription.name} --all >${folder}/pipe &
       exec 3<${folder}/pipe
       read -r -u 3 first
+      read -r -u 3 -n 10
+      echo "$first"
       kill -TERM $!
-      wait $!
-      code=$?
-      { echo "$first"; cat <&3; } >${folder}/out
-      exit $code`;
-    await tidings.shell(script).exits(143);
+      wait $!`;
+    const { lines } = await tidings.shell(script).exits(143);
 
-    const written = readFileSync(`${folder}/out`, 'utf8').split('\n').slice(0, -1);
-    assert.ok(written.length < sent.length);
-    assert.deepEqual([...written, ...texts(await subscription.drain())].sort(), sent);
+    assert.equal(lines.length, 1);
+    assert.deepEqual([...lines, ...texts(await subscription.drain())].sort(), sent);
+  });
+
+  it('hands back what a reader leaves in the pipe', async () => {
+    const { topic, subscription } = await brokers.queue();
+    const sent = numbered(50);
+    await topic.publish(sent);
+    const script = `tidings pull ${subscription.name} --all | { read -r first; echo "$first"; }`;
+    const { lines } = await tidings.shell(script).exits(141);
+
+    assert.equal(lines.length, 1);
+    assert.deepEqual([...lines, ...texts(await subscription.drain())].sort(), sent);
+  });
+
+  it('reads -k=x as kubectl would, and takes no lone dash for a message', async () => {
+    const { topic, subscription } = await brokers.queue();
+    const { stderr } = await tidings.run(['publish', topic.name, '-'], { input: 'a\n', code: 2 });
+    assert.match(stderr, /not standard input/);
+    await tidings.run(['publish', topic.name, '-k=x', '-a=b=c', '-a', '-k=v', '--', '-']);
+
+    const { stdout } = await tidings.run(['pull', subscription.name, '-o=json']);
+    const { orderingKey, attributes, data } = JSON.parse(stdout);
+    assert.deepEqual([orderingKey, attributes, atob(data)], ['x', { b: 'c', '-k': 'v' }, '-']);
   });
 
   it('peeks at leased messages too, and costs no attempt', async () => {

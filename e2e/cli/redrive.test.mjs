@@ -87,6 +87,21 @@ describeOnOneAndThree('redrive', (brokers) => {
     assert.deepEqual(texts(await subscription.drain()), ['free']);
   });
 
+  it('does not take a tail for a subscriber', async () => {
+    const dead = await brokers.queue();
+    const topic = await brokers.topic();
+    await dead.topic.publish(['kept']);
+    const tail = tidings.start(['tail', topic.name, '--limit', '1']);
+    await tail.says(/watching/);
+
+    const { stderr } = await redrive(dead.subscription, topic, { code: 1 });
+    assert.match(stderr, /no subscription in its project but a tail's/);
+    const subscription = await topic.subscribe();
+    await redrive(dead.subscription, topic);
+    assert.deepEqual(texts(await subscription.drain()), ['kept']);
+    await tail.exits();
+  });
+
   it('keeps a message that the topic refuses, or would drop', async () => {
     const dead = await brokers.queue();
     // Without that attribute it is empty, which no topic takes.
