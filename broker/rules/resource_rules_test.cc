@@ -257,6 +257,11 @@ TEST(SubscriptionRules, UpdateIsCheckedAgainstTheFieldsThatStay) {
                     "expiration_policy.ttl"));
 }
 
+TEST(SubscriptionRules, ClearingAFieldThatOnlyGcloudKnowsSucceeds) {
+  EXPECT_TRUE(Gives(Update(*SubscriptionWith(""), "update_mask {paths: 'pubsubExportConfig'}"),
+                    absl::StrCat(kSubscription, kDefaults)));
+}
+
 TEST(SubscriptionRules, FieldsFixedAtCreationCannotBeMasked) {
   for (const char* path : {"name", "topic", "filter", "enable_message_ordering"}) {
     EXPECT_TRUE(

@@ -57,6 +57,10 @@ absl::Status ApplyUpdateMask(const FieldMask& mask, const Message& changes,
   FieldMask effective;
   for (const std::string& given : mask.paths()) {
     const std::string path = SnakeCase(given);
+    // gcloud knows this field and the protos do not. It is never set, so clearing it is done.
+    if (path == "pubsub_export_config" && resource.GetDescriptor()->name() == "Subscription") {
+      continue;
+    }
     std::vector<const FieldDescriptor*> fields;
     if (path.size() > kMaxPathBytes ||
         !FieldMaskUtil::GetFieldDescriptors(resource.GetDescriptor(), path, &fields) ||
