@@ -45,14 +45,20 @@ StoredLeases Reloaded(const StoredLeases& leases) {
 
 void ChangeAtRandom(StoredLeases& leases, PlainLeases& plain, std::mt19937& random) {
   const Offset first = kLow + random() % (kHigh - kLow);
-  const StoredLeases::Run run{first, first + 1 + random() % 30, random() % 3, /*key=*/7,
-                              random() % 5, static_cast<int64_t>(random() % 100), 0};
+  const StoredLeases::Run run{first,
+                              first + 1 + random() % 30,
+                              random() % 3,
+                              /*key=*/7,
+                              random() % 5,
+                              static_cast<int64_t>(random() % 100),
+                              0};
   const unsigned action = random() % 3;
   if (action == 0) leases.Grant(run);
   if (action == 1) leases.Extend(run);
   if (action == 2) leases.End(run.first, run.end);
   for (Offset offset = run.first; offset < run.end; ++offset) {
-    if (action == 0) plain[offset] = {run.generation, offset == first ? run.gap : 1, run.until_micros};
+    if (action == 0)
+      plain[offset] = {run.generation, offset == first ? run.gap : 1, run.until_micros};
     if (action == 1 && plain.contains(offset) && plain[offset].generation == run.generation) {
       plain[offset].until = std::max(plain[offset].until, run.until_micros);
     }
