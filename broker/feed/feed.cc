@@ -54,6 +54,7 @@ void Feed::RestoreLeases(Moment now) {
         state_.leases.Grant(offset, {now.uptime + left, /*size=*/0, run.generation,
                                      ReceiverId::kNobody, run.key, run.GapOf(offset)});
       }
+      state_.untouched_from = run.end;
       if (run.key != 0) ordered_->OnRestored(run.key, {run.first, run.end});
     }
   }
@@ -110,6 +111,7 @@ void Feed::Resume(const FetchRequest& request, absl::Duration now) {
 
 void Feed::Postpone(const Handout::Obstacle& message, absl::Duration retry) {
   if (!state_.IsWaiting(message.offset)) return;
+  state_.untouched_from = std::max(state_.untouched_from, message.offset + 1);
   state_.delays.Add({message.offset, message.key != 0}, retry);
   if (message.key != 0) ordered_->OnChanged(message.offset);
 }

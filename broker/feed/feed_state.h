@@ -24,6 +24,10 @@ struct FeedState {
   // Counts that are on their way into the log.
   absl::flat_hash_map<Offset, uint32_t> new_failures{};
 
+  // From here on, only a handout of this leader's can have taken a message. Before it, so can an
+  // earlier leader's lease, or the delay of one that could not be read.
+  Offset untouched_from = 0;
+
   // Whether it can go out, unless its ordering key holds it back.
   bool IsWaiting(Offset offset) const {
     return !cursor.acked.Contains(offset) && !leases.Contains(offset) && !delays.Contains(offset);

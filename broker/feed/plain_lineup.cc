@@ -40,9 +40,8 @@ std::optional<Offset> PlainLineup::Peek() {
   while (!returned_.empty() && !feed_.IsWaiting(returned_.front())) returned_.pop_front();
   if (!returned_.empty() && returned_first_) return returned_.front();
 
-  // An earlier leader's leases lie ahead, and so can a message that could not be read.
   next_ = feed_.cursor.acked.NextAbsent(next_);
-  while (feed_.leases.Contains(next_) || feed_.delays.Contains(next_)) {
+  while (next_ < feed_.untouched_from && !feed_.IsWaiting(next_)) {
     next_ = feed_.cursor.acked.NextAbsent(next_ + 1);
   }
   const bool has_room = returned_.size() + feed_.delays.size() < feed_.limits.set_aside;
