@@ -51,13 +51,14 @@ absl::Status AckOutcome::ToStatus(size_t room_for_details) const {
   }
   list(/*permanent=*/true);
 
-  absl::Status status =
-      invalid > 0 && lists_all_transient
-          ? absl::InvalidArgumentError(absl::StrCat(
-                invalid, " of ", ids.size(),
-                " ack ids are invalid: with exactly-once delivery, only a message's newest id "
-                "works, and only until its deadline"))
-          : absl::AbortedError(absl::StrCat(
+  const bool is_final = invalid > 0 && lists_all_transient;
+  absl::Status status(
+      is_final ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kAborted,
+      is_final || unordered == 0
+          ? absl::StrCat(invalid, " of ", ids.size(),
+                         " ack ids are invalid: with exactly-once delivery, only a message's "
+                         "newest id works, and only until its deadline")
+          : absl::StrCat(
                 unordered, " of ", ids.size(),
                 " acks are ahead of an earlier message of their ordering key; ack that first"));
   status.SetPayload("type.googleapis.com/google.rpc.ErrorInfo",

@@ -13,6 +13,8 @@ namespace {
 
 constexpr absl::Duration kRetryDelay = absl::Milliseconds(100);
 constexpr absl::Duration kLongestWait = absl::Seconds(15);
+// While a partition cannot be reached, each try to change it fails within this.
+constexpr absl::Duration kBetweenFailures = absl::Seconds(8);
 constexpr uint64_t kStateRow = 0;
 // More ids than a survivor's catalog can have missed, so that none is given out twice.
 constexpr uint64_t kIdsSkippedBySurvivor = uint64_t{1} << 32;
@@ -206,7 +208,7 @@ void Catalog::Tick() {
     // A seek through a filter can simply be long, and a client's retry would start it again.
     const auto pending = pending_.find(it->first);
     if (pending != pending_.end() && pending->second.partitions().has_seek() && group_.leads() &&
-        !it->second.is_stalled) {
+        now - it->second.failed_at > kBetweenFailures) {
       ++it;
       continue;
     }
@@ -224,7 +226,9 @@ void Catalog::Drive(uint64_t id, uint64_t reign) {
       entry.set_finish(id);
       return group_.Propose(Encode(entry), nullptr);
     }
-    if (const auto it = waiting_.find(id); it != waiting_.end()) it->second.is_stalled = true;
+    if (const auto it = waiting_.find(id); it != waiting_.end()) {
+      it->second.failed_at = parts_.loop.Uptime();
+    }
     turns_.RefuseBehind(pending_.at(id), status);
     parts_.loop.PostAfter(kRetryDelay, [this, id, reign] { Drive(id, reign); });
   }));

@@ -67,7 +67,7 @@ class Catalog final : private StateMachine {
   struct Waiting {
     Reply<ResourcePtr> reply;
     absl::Duration since;
-    bool is_stalled = false;  // Some partition could not be reached.
+    absl::Duration failed_at = -absl::InfiniteDuration();  // To reach some partition.
   };
 
   absl::StatusOr<uint64_t> Apply(const Payload& payload, LogPosition at) override;

@@ -152,7 +152,7 @@ void Dispatcher::AnswerIdlePulls() {
       partitions_, [](const Source& partition) { return partition.unreachable_since.has_value(); });
   for (const ReceiverId id : std::exchange(done_waiting_, {})) {
     Slot& slot = slots_.at(id);
-    if (std::ranges::any_of(slot.accounts, &Account::may_have_more)) {
+    if (slot.place && std::ranges::any_of(slot.accounts, &Account::may_have_more)) {
       done_waiting_.push_back(id);
       continue;
     }
