@@ -10,9 +10,10 @@ constexpr absl::Duration kTolerance = absl::Seconds(5);
 
 }  // namespace
 
-void ClusterClock::SetOthers(const std::vector<NodeId>& nodes) {
+void ClusterClock::SetOthers(const std::vector<NodeId>& nodes, bool is_listed) {
   std::lock_guard lock(mutex_);
   others_ = nodes;
+  is_listed_ = is_listed;
 }
 
 void ClusterClock::OnReading(NodeId node, absl::Time time) {
@@ -23,7 +24,7 @@ void ClusterClock::OnReading(NodeId node, absl::Time time) {
 absl::Time ClusterClock::Now() const {
   const absl::Time own = own_.Now();
   std::lock_guard lock(mutex_);
-  if (others_.empty()) return own;
+  if (is_listed_ && others_.empty()) return own;
   const std::vector<absl::Time> readings = Readings(own);
   // Of two it takes the later, since a stamp that is too early would shorten a message's life.
   const absl::Time median = readings[(readings.size() - 1) / 2];
@@ -32,6 +33,7 @@ absl::Time ClusterClock::Now() const {
 
 bool ClusterClock::IsChecked() const {
   std::lock_guard lock(mutex_);
+  if (!is_listed_) return !origins_.empty();
   return others_.empty() ||
          std::ranges::any_of(others_, [&](NodeId node) { return origins_.contains(node); });
 }
@@ -40,16 +42,14 @@ absl::Time ClusterClock::Reached() const {
   std::lock_guard lock(mutex_);
   const std::vector<absl::Time> readings = Readings(own_.Now());
   const size_t majority = (others_.size() + 1) / 2 + 1;
-  return readings.size() < majority ? absl::UnixEpoch() : readings[majority - 1];
+  return !is_listed_ || readings.size() < majority ? absl::UnixEpoch() : readings[majority - 1];
 }
 
 std::vector<absl::Time> ClusterClock::Readings(absl::Time own) const {
   std::vector<absl::Time> readings{own};
   const absl::Duration uptime = own_.Uptime();
-  for (const NodeId node : others_) {
-    if (const auto it = origins_.find(node); it != origins_.end()) {
-      readings.push_back(it->second + uptime);
-    }
+  for (const auto& [node, origin] : origins_) {
+    if (!is_listed_ || std::ranges::count(others_, node) > 0) readings.push_back(origin + uptime);
   }
   std::ranges::sort(readings, std::greater());
   return readings;

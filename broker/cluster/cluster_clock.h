@@ -15,8 +15,9 @@ class ClusterClock {
  public:
   explicit ClusterClock(const Executor& own) : own_(own) {}
 
-  // All members but this broker.
-  void SetOthers(const std::vector<NodeId>& nodes);
+  // All members but this broker. A roster that does not list it yet is out of date, and says
+  // nothing of how many clocks make a majority.
+  void SetOthers(const std::vector<NodeId>& nodes, bool is_listed);
   void OnReading(NodeId node, absl::Time time);
 
   // For stamping: the median of the clocks that are known, or this broker's if it is close to that.
@@ -33,6 +34,7 @@ class ClusterClock {
   const Executor& own_;
   mutable std::mutex mutex_;  // Guards all below.
   std::vector<NodeId> others_;
+  bool is_listed_ = true;
   // What each clock would have read at uptime zero, which a jump of our own does not move.
   std::map<NodeId, absl::Time> origins_;
 };

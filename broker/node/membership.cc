@@ -147,12 +147,14 @@ void Membership::FollowRoster() {
   const auto roster = parts_.view.roster();
   std::map<NodeId, std::string> addresses;
   std::vector<NodeId> others;
+  bool is_listed = false;
   for (const stored::Roster::Member& member : roster->members()) {
+    is_listed |= member.id() == parts_.view.self();
     addresses[NodeOf(member.id())] = member.address();
     if (NodeOf(member.id()) != parts_.links.self()) others.push_back(NodeOf(member.id()));
   }
   parts_.links.SetAddresses(parts_.peers, addresses);
-  parts_.clock.SetOthers(others);
+  parts_.clock.SetOthers(others, is_listed);
 }
 
 void Membership::SeekCluster() {
